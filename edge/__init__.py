@@ -1,0 +1,1 @@
+"""fanwatch: accelerometer samples in, alarms out. `pipeline` is the place to start reading."""

@@ -1,0 +1,19 @@
+"""What the daemon asks of anything that delivers samples."""
+
+from collections.abc import Iterator
+from threading import Event
+from typing import Protocol
+
+from edge.records import Block, Outage
+
+
+class Source(Protocol):
+    live: bool
+    """A live source cannot wait: it is read by a thread of its own and its time is steered to UTC."""
+
+    channel_names: tuple[str, ...]
+    """Its accelerometers, known before the first sample."""
+
+    def read(self, stop: Event) -> Iterator[Block | Outage]:
+        """Blocks in time order, each the caller's to keep, until the end or until `stop` is set."""
+        ...

@@ -1,0 +1,1 @@
+"""Alarm kinds, their delays and their life cycle."""

@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Files = Annotated[list[str], Argument(metavar="FILE...", help="Recordings, folders or patterns.")]
+Channels = Annotated[str | None, Option(metavar="A,B", help="Channel names, or signal numbers from 1.")]
+Rate = Annotated[float | None, Option(metavar="HZ", help="Sample rate, where the file does not say.")]
+Unit = Annotated[str | None, Option(metavar="g|m/s2", help="Unit, where the file does not say.")]
+Rpm = Annotated[float | None, Option(help="Nominal shaft speed; the true one is found near it.")]
+Bearing = Annotated[str | None, Option(metavar="NUMBER", help="Bearing catalogue number, such as 6205.")]
+ModelName = Annotated[
+    str | None, Option("--model", metavar="NAME|PATH", help="A shipped model or .onnx file.")
+]
+ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE", help="The fan's TOML configuration.")]
+RequiredConfigFile = Annotated[Path, Option("--config", metavar="FILE", help="The fan's TOML configuration.")]
+State = Annotated[Path | None, Option(metavar="DIR", help="Folder for alarms, baseline and history.")]
+Web = Annotated[int | None, Option(metavar="PORT", help="Serve the live page on this port.")]
+Report = Annotated[Path | None, Option(metavar="OUT.html", help="Also write a self-contained report.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Json = Annotated[bool, Option("--json", help="One JSON object a line on stdout.")]
+
+
+def split_channels(channels: str | None) -> list[str] | None:
+    return None if channels is None else [name.strip() for name in channels.split(",")]

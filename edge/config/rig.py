@@ -1,0 +1,59 @@
+"""The whole configuration: one machine, its sensors, and where the results go."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from edge.config.daq import Daq, Wiring
+from edge.config.history import History, Web
+from edge.config.machine import Analysis, Machine, Placement
+from edge.config.scada import Alarms, Mqtt
+from edge.config.section import Section
+from edge.records import MAX_CHANNELS
+
+
+class Sensor(Placement, Wiring):
+    """One accelerometer."""
+
+    name: Annotated[str, Field(min_length=1, max_length=64)]
+    """What alarms, tags and recordings call this channel."""
+
+
+class Model(Section):
+    """The classifier. A model belongs to the rig it was trained on, so there is none by default."""
+
+    file: str | None = None
+    """An `.onnx` file, relative to the configuration, or the name of a shipped model."""
+    channels: tuple[str, ...] | None = None
+    """The channels to feed it, in its order, where their names are not the ones it was trained with."""
+
+
+class Config(Section):
+    """One fan."""
+
+    name: Annotated[str, Field(min_length=1, max_length=64)] = "fan"
+    """Names this fan in topics, on the page and in its state folder. Unique on a broker."""
+    state: Path | None = None
+    """Folder for the alarm journal, outbox, baseline and history."""
+    machine: Machine = Field(default_factory=Machine)
+    channels: Annotated[tuple[Sensor, ...], Field(max_length=MAX_CHANNELS)] = ()
+    daq: Daq = Field(default_factory=Daq)
+    model: Model = Field(default_factory=Model)
+    analysis: Analysis = Field(default_factory=Analysis)
+    alarms: Alarms = Field(default_factory=Alarms)
+    mqtt: Mqtt = Field(default_factory=Mqtt)
+    history: History = Field(default_factory=History)
+    web: Web = Field(default_factory=Web)
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        names = [sensor.name.casefold() for sensor in self.channels]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"two channels are named {min(twice)!r}")
+        return self
+
+    def sensor(self, name: str) -> Sensor:
+        """The settings of a channel, or the defaults if it has none."""
+        matches = (sensor for sensor in self.channels if sensor.name.casefold() == name.casefold())
+        return next(matches, Sensor.model_construct(name=name))

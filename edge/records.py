@@ -1,0 +1,148 @@
+"""The shared vocabulary: what sources deliver and what diagnosis concludes.
+
+Every `time_s` is counted in samples from the start of the stream. Only the daemon knows UTC.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.float64]
+Quantity = Literal["acceleration", "tachometer", "velocity", "displacement", "other"]
+ModuleFlag = Literal["open", "short", "overload"]
+Witness = Literal["model", "physics", "baseline", "sensors", "system"]
+
+WINDOW = 2048
+WINDOW_RATE_HZ = 12_000.0
+MAX_CHANNELS = 32
+M_S2_PER_UNIT = {"g": 9.80665, "m/s2": 1.0}
+
+
+@dataclass(frozen=True, slots=True)
+class Channel:
+    """One signal. `unit` is None where nobody stated it; `full_scale` is where the input clips."""
+
+    name: str
+    unit: str | None = None
+    quantity: Quantity = "acceleration"
+    full_scale: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Stream:
+    """Signals on one sample clock: a recording, or a DAQ task from its start to its loss."""
+
+    rate_hz: float
+    channels: tuple[Channel, ...]
+    origin_s: float = 0.0
+    rpm: float | None = None
+
+    def rows(self, quantity: Quantity) -> list[int]:
+        return [row for row, channel in enumerate(self.channels) if channel.quantity == quantity]
+
+    @property
+    def accelerometers(self) -> tuple[Channel, ...]:
+        return tuple(self.channels[row] for row in self.rows("acceleration"))
+
+    def time_s(self, sample: int) -> float:
+        return self.origin_s + sample / self.rate_hz
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Channels × samples, from sample number `start` of its stream.
+
+    A block that does not begin where the last one ended follows a gap. `flags` holds what the DAQ
+    module itself reports, by channel name.
+    """
+
+    stream: Stream
+    start: int
+    samples: Samples
+    flags: Mapping[str, ModuleFlag] = field(default_factory=dict)
+
+    @property
+    def end(self) -> int:
+        return self.start + self.samples.shape[1]
+
+    @property
+    def end_s(self) -> float:
+        return self.stream.time_s(self.end)
+
+    def follows(self, previous: "Block") -> bool:
+        return self.start == previous.end and self.stream == previous.stream
+
+
+@dataclass(frozen=True, slots=True)
+class Outage:
+    """The source is alive but has no samples. It says so again at least once a second."""
+
+    time_s: float
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A spectral line that a finding rests on, for plots to mark."""
+
+    name: str
+    hz: float
+    spectrum: Literal["velocity", "envelope"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One witness's case for one alarm kind. `evidence` is a sentence an analyst can check.
+
+    `fault` is the kind again, or something more exact: a user's label, or `unknown`.
+    `strength` is 1 at the threshold of being reported, and grows with the evidence.
+    """
+
+    kind: str
+    fault: str
+    witness: Witness
+    evidence: str
+    channel: str | None = None
+    severity: str | None = None
+    strength: float = 1.0
+    lines: tuple[Line, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    """What one witness saw in the `span_s` of new signal that ended at `time_s`.
+
+    A kind is found, `absent`, or neither. Neither means "cannot tell" (or "inside the deadband"): it
+    raises nothing and clears nothing. Whatever its delays, an alarm waits for `confirmations`
+    assessments of this witness.
+    """
+
+    witness: Witness
+    time_s: float
+    span_s: float
+    findings: tuple[Finding, ...] = ()
+    absent: frozenset[str] = frozenset()
+    confirmations: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class AlarmChange:
+    """An alarm's condition began, changed or ended. `findings` come strongest first.
+
+    `worsened` is a new channel or a graver severity, which an operator must see again; `updated` is
+    evidence alone. `dissent` says what another witness makes of the same signal.
+    """
+
+    time_s: float
+    kind: str
+    change: Literal["raised", "worsened", "updated", "cleared"]
+    since_s: float
+    findings: tuple[Finding, ...]
+    dissent: str | None = None
+
+    @property
+    def active(self) -> bool:
+        return self.change != "cleared"

@@ -1,0 +1,1 @@
+"""Alarms and measurements to SCADA over MQTT."""

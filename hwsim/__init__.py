@@ -1,0 +1,1 @@
+"""Stand-ins for the plant: recordings, a simulated fan, its DAQ and a broker."""

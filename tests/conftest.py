@@ -1,0 +1,70 @@
+"""Fixtures for the real parts. Where one is missing its tests skip; in CI a skip is a failure."""
+
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from edge.cli.main import main
+from tests.mosquitto import Mosquitto
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def cwru():
+    """The folder of CWRU records."""
+    folder = Path(os.environ.get("FANWATCH_DATA", "")) / "cwru"
+    if not (folder / "105.mat").exists():
+        pytest.skip("needs the CWRU records: set FANWATCH_DATA to a folder and run `fanwatch fetch cwru`")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    """The folder of other public recordings."""
+    folder = Path(os.environ.get("FANWATCH_RECORDINGS", ""))
+    if not (folder / "mfpt").is_dir():
+        pytest.skip("needs public recordings: set FANWATCH_RECORDINGS as docs/development.md says")
+    return folder
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    """A real broker on loopback, already started."""
+    with Mosquitto(tmp_path / "mosquitto") as broker:
+        yield broker
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def fanwatch(capsys, monkeypatch):
+    """Runs the command in this process, which spares each test the imports."""
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["fanwatch", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Result(stop.value.code, *capsys.readouterr())
+
+    return run

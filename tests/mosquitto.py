@@ -1,0 +1,87 @@
+"""A real Mosquitto on loopback, and an independent subscriber to it."""
+
+import getpass
+import os
+import queue
+import shutil
+import socket
+import subprocess
+import time
+
+import paho.mqtt.client as mqtt
+import pytest
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, timeout_s=30):
+    """The first true value of `condition()`, for things that happen in another thread or process."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.005)
+    return value
+
+
+class Mosquitto:
+    def __init__(self, folder, settings="allow_anonymous true"):
+        self._program = shutil.which("mosquitto", path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+        if not self._program:
+            pytest.skip("needs Mosquitto: `apt install mosquitto` or `brew install mosquitto`")
+        self.port = free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self._subscribers = []
+        folder.mkdir(parents=True, exist_ok=True)
+        self._config = folder / "mosquitto.conf"
+        self._config.write_text(
+            f"user {getpass.getuser()}\nset_tcp_nodelay true\nmax_queued_messages 0\n"
+            f"listener {self.port} 127.0.0.1\n{settings}\n"
+        )
+
+    def start(self):
+        self.process = subprocess.Popen([self._program, "-c", self._config], stderr=subprocess.DEVNULL)
+        wait_for(self._listening)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def subscribe(self, topic="#"):
+        self._subscribers.append(Subscriber(self.port, topic))
+        return self._subscribers[-1]
+
+    def _listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        for subscriber in self._subscribers:
+            subscriber.close()
+        self.kill()
+
+
+class Subscriber:
+    """Collects paho messages in `messages`, and subscribes again whenever the broker returns."""
+
+    def __init__(self, port, topic):
+        self.messages = []
+        self.subscribed = queue.SimpleQueue()
+        self.client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2, protocol=mqtt.MQTTv5)
+        self.client.on_connect = lambda client, *_: client.subscribe(topic, qos=1)
+        self.client.on_subscribe = lambda *_: self.subscribed.put(True)
+        self.client.on_message = lambda _, __, message: self.messages.append(message)
+        self.client.reconnect_delay_set(0.02, 0.02)
+        self.client.connect("127.0.0.1", port)
+        self.client.loop_start()
+        self.subscribed.get(timeout=30)
+
+    def close(self):
+        self.client.disconnect()
+        self.client.loop_stop()
