@@ -1,0 +1,163 @@
+"""What a file's own words say: which quantity a signal is, its unit, the sample rate, the shaft speed."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from edge.records import Channel, Quantity
+
+# Spelling -> the unit we work in, and how many of it one is.
+ACCELERATIONS = {
+    **dict.fromkeys(("g", "gs", "g's", "gn"), ("g", 1.0)),
+    "mg": ("g", 1e-3),
+    "ug": ("g", 1e-6),
+    **dict.fromkeys(("m/s2", "ms-2", "ms2", "mps2"), ("m/s2", 1.0)),
+    **dict.fromkeys(("cm/s2", "gal"), ("m/s2", 1e-2)),
+    "mm/s2": ("m/s2", 1e-3),
+    "um/s2": ("m/s2", 1e-6),
+    "in/s2": ("m/s2", 0.0254),
+    "ft/s2": ("m/s2", 0.3048),
+}
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
+# These say how a signal was digitised, not what it measures.
+RAW_UNITS = {"v", "mv", "count", "counts", "lsb", "raw", "eu"}
+_OTHER_UNITS: dict[Quantity, str] = {
+    "velocity": "m/s mm/s cm/s um/s in/s ips",
+    "displacement": "m mm um micron microns mil mils in",
+    "other": "n kn newton newtons lbf nm pa kpa mpa bar psi db c f k °c °f degc degf ℃ a ma amps w kw % "
+    "hz rpm r/min 1/min rad/s deg/s °/s dps deg °",
+}
+_UNIT_QUANTITY = {unit: quantity for quantity, units in _OTHER_UNITS.items() for unit in units.split()}
+_NAME_QUANTITY: dict[Quantity, re.Pattern[str]] = {
+    "tachometer": re.compile(r"\b(tach\w*|key ?phasor|kph|pulses?|once per rev)\b"),
+    "acceleration": re.compile(r"\b(acc|accel\w*)\b"),
+    "velocity": re.compile(r"\b(vel|velo\w*)\b"),
+    "displacement": re.compile(r"\b(disp|displ\w*|prox\w*)\b"),
+    "other": re.compile(
+        r"\b(temp|temperature|rpm|speed|current|torque|force|pressure|humidity|gyro\w*|mic|microphone|battery)\b"
+        r"|^(load|label|class|fault|status|trigger)$"
+    ),
+}
+_TIME_NAME = re.compile(
+    r"(t|x value|zeit|temps|tiempo|时间|(elapsed|rel|relative|abs|absolute|unix|epoch|utc|local|sample|date)"
+    r" ?time|time|time ?stamps?|time (elapsed|utc)|elapsed|epoch|ts|secs?|seconds|millis|micros"
+    r"|(milli|micro)seconds|[mun]s)"
+)
+_SPECTRUM_NAME = re.compile(r"(f|freq|frequency|frequenz|hz|频率)( k?hz)?")
+_COUNTER_NAME = re.compile(r"(|#|i|n|no|nr|id|idx|index|row|count|counter|samples?( (no|nr|number|index))?)")
+_RATE_KEY = re.compile(
+    r"(fs|sr|sf|odr|s ?rate|(sampl(e|es|ing)|scan|data|acquisition) ?(rate|freq|frequency)|rate(?= k?hz)"
+    r"|samples per second|abtastrate|采样频率|采样率)( k?hz)?"
+)
+_STEP_KEY = re.compile(r"(dt|delta [tx]|time ?step|(sampl(e|ing)|time) (interval|period))( [mun]?s)?")
+_RPM_KEY = re.compile(r"(ni cm speed|((shaft|motor|fan|nominal|rotational|running) )?(rpm|speed( rpm)?))")
+_AMOUNT = re.compile(r"\s*(\d[\d ,.]*(?:e[-+]?\d+)?)\s*([^\s,;]*)", re.IGNORECASE)
+
+
+def words(name: str) -> str:
+    """`AccelX_1` as `accel x 1`."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z](?!z))|(?<=[A-Za-z])(?=\d)", " ", name)
+    return " ".join(re.findall(r"[^\W_]+|#", spaced.casefold()))
+
+
+def spelling(unit: str) -> str:
+    """One spelling for `m/s^2`, `M/S²`, `[m/sec/sec]` and their like."""
+    # The replacement character stands where a Windows logger wrote ² or µ in its own code page.
+    plain = re.sub(r"[\s^*·()\[\]]", "", unit.casefold()).replace("²", "2").replace("μ", "u")
+    plain = re.sub("^\ufffd(?=[msg])", "u", plain).replace("s\ufffd", "s2").replace("\ufffd", "°")
+    plain = re.sub(r"sec(ond)?s?", "s", plain).replace("/s/s", "/s2")
+    return re.sub(r"volts?$", "v", plain.replace("milli", "m").replace("micros", "us"))
+
+
+def is_unit(text: str) -> bool:
+    unit = spelling(text)
+    return unit in ACCELERATIONS or unit in SECONDS or unit in RAW_UNITS or unit in _UNIT_QUANTITY
+
+
+def split_unit(heading: str) -> tuple[str, str | None]:
+    """The name and unit in `DE (g)`, `DE [m/s^2]` or `DE / g`. `DE_g` has a unit too, and keeps its name."""
+    heading = heading.strip()
+    match = re.fullmatch(r"(.*?)(?:[(\[]([^(\[]*)[)\]]| (?:/|in) (\S+))", heading)
+    if match and is_unit(unit := match[2] or match[3] or ""):
+        return match[1].strip(" _"), unit.strip()
+    if match := re.fullmatch(r".+[_ ](m?g|m?m[/_]s\^?[2²]?|mps2|ms2|um)", heading, re.IGNORECASE):
+        return heading, match[1].replace("_", "/")
+    return heading, None
+
+
+def describe(heading: str, unit: str | None = None, full_scale: float | None = None) -> Channel:
+    """A signal is an acceleration unless its unit or its name says otherwise."""
+    name, in_heading = split_unit(heading)
+    unit = (unit or "").strip().strip("[]()") or in_heading
+    if unit and spelling(unit) in ("-", "none", "unknown"):
+        unit = None
+    spelled, spoken = spelling(unit or ""), words(name)
+    named = next((q for q, pattern in _NAME_QUANTITY.items() if pattern.search(spoken)), None)
+    if spelled in ACCELERATIONS:
+        return Channel(name, unit, "acceleration", full_scale)
+    quantity = _UNIT_QUANTITY.get(spelled) or named or "acceleration"
+    return Channel(name, "V" if spelled == "v" else unit, quantity, full_scale)
+
+
+def time_unit_s(heading: str, unit: str | None = None) -> float | None:
+    """Seconds in one unit of a time column: NaN if it does not say, None if it is no time column."""
+    name, in_heading = split_unit(heading)
+    stated, spoken = SECONDS.get(spelling(unit or in_heading or "")), words(name)
+    if stated or (in_heading or unit) and spelling(unit or in_heading or "") in ACCELERATIONS:
+        return stated
+    stem, _, last = spoken.rpartition(" ")
+    suffix = SECONDS.get(spelling({"millis": "ms", "micros": "us"}.get(last, last)))
+    if _TIME_NAME.fullmatch(spoken) or (suffix and _TIME_NAME.fullmatch(stem.removesuffix(" in"))):
+        return suffix or math.nan
+    return None
+
+
+def is_frequency(heading: str, unit: str | None = None) -> bool:
+    name, in_heading = split_unit(heading)
+    return bool(_SPECTRUM_NAME.fullmatch(words(name))) or spelling(unit or in_heading or "") in ("hz", "khz")
+
+
+def is_counter(heading: str) -> bool:
+    return bool(_COUNTER_NAME.fullmatch(words(heading)))
+
+
+def stated_rate_hz(facts: Iterable[tuple[str, object]]) -> tuple[float, str] | None:
+    """The rate among a file's keys and values, such as `fs` or `Sample interval (ms)`, with its key."""
+    for key, value in facts:
+        spoken = words(key)
+        if _RATE_KEY.fullmatch(spoken) and (found := _amount(value)):
+            kilo = found[1].startswith("k") or spoken.endswith("khz")
+            # No logger means 25.6 Hz by "25,600", or 25,600 kHz.
+            return (found[0] * 1e3 if kilo else _amount(value, grouped=True)[0]), key  # type: ignore[index]
+        if _STEP_KEY.fullmatch(spoken) and (found := _amount(value)):
+            return 1 / (found[0] * (SECONDS.get(found[1]) or SECONDS.get(spoken.split()[-1], 1.0))), key
+    return None
+
+
+def stated_rpm(facts: Iterable[tuple[str, object]]) -> float | None:
+    for key, value in facts:
+        spoken = words(key)
+        if _RPM_KEY.fullmatch(spoken) and (found := _amount(value, grouped=True)):
+            if found[1] in ("rpm", "r/min", "1/min") or spoken.endswith(("rpm", "cm speed")):
+                return found[0]
+    return None
+
+
+def stated_unit(facts: Iterable[tuple[str, object]]) -> str | None:
+    keys = ("unit", "units", "y unit", "y units")
+    return next((v for k, v in facts if words(k) in keys and isinstance(v, str) and is_unit(v)), None)
+
+
+def _amount(value: object, grouped: bool = False) -> tuple[float, str] | None:
+    """A positive number and the unit after it. Where `grouped`, `12,000` is twelve thousand."""
+    match = _AMOUNT.match(str(value)[:100])
+    if not match:
+        return None
+    digits = match[1].replace(" ", "").rstrip(",.")
+    if grouped and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", digits):
+        digits = digits.replace(",", "")
+    try:
+        number = float(digits.replace(",", "."))
+    except ValueError:
+        return None
+    return (number, spelling(match[2])) if 0 < number < math.inf else None

@@ -1,0 +1,205 @@
+"""A file of any format, with the user's choices laid over what it says of itself."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge.errors import ConfigError, FanwatchError, RecordingError
+from edge.formats.contents import Contents, Unreadable, check_signals, check_size
+from edge.formats.labels import ACCELERATIONS, spelling
+from edge.records import MAX_CHANNELS, Block, Channel, Samples, Stream
+
+RATES_HZ = (1.0, 10e6)
+RATE_TOLERANCE = 1e-3
+
+# A file is known by its first bytes, whatever its name. Anything else is tried as text.
+_MODULES = {
+    rb"MATLAB \d": "matlab",
+    rb"TDSm": "tdms",
+    rb"RIFF....WAVE|RIFX|RF64|riff|fLaC": "audio",
+    rb"\x93NUMPY|PK\x03\x04": "npy",
+    rb"(\xef\xbb\xbf)?LabVIEW Measurement": "lvm",
+    rb"\s* {4}-1 *\r?\n {2,5}\d+(b|[ \r]*\n)": "uff",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """The chosen signals of a file. It holds no file open between reads."""
+
+    path: Path
+    stream: Stream
+    rate_origin: str
+    _contents: Contents = field(repr=False)
+    _rows: Sequence[int] = field(repr=False)
+    _scales: Sequence[float] = field(repr=False)
+
+    @property
+    def format(self) -> str:
+        return self._contents.format
+
+    @property
+    def properties(self) -> Mapping[str, Any]:
+        """What else the file says of itself, such as a TDMS file's `label`."""
+        return self._contents.properties
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """What was left out, and why."""
+        return self._contents.notes
+
+    def blocks(self) -> Iterator[Block]:
+        """The samples, piece by piece. Where no accelerometer has one, there is a gap between blocks."""
+        watched = self.stream.rows("acceleration") or list(range(len(self._rows)))
+        empty = True
+        with refusing(self.path):
+            for start, chunk in self._contents.chunks(self._rows):
+                for row, scale in enumerate(self._scales):
+                    if scale != 1:
+                        chunk[row] *= scale
+                for first, last in _present(chunk, watched):
+                    empty = False
+                    yield Block(self.stream, start + first, np.ascontiguousarray(chunk[:, first:last]))
+            if empty:
+                raise Unreadable("no signal: it holds no samples")
+
+    def read(self) -> Samples:
+        """Channels × samples, whole, with NaN in the gaps."""
+        blocks = []
+        with refusing(self.path):
+            for block in self.blocks():
+                check_size(8 * len(self._rows) * block.end, "reading it whole, gaps included,")
+                blocks.append(block)
+        if len(blocks) == 1 and blocks[0].start == 0:
+            return blocks[0].samples
+        whole, end = np.empty((len(self._rows), blocks[-1].end)), 0
+        for block in blocks:
+            whole[:, end : block.start] = np.nan
+            whole[:, block.start : block.end] = block.samples
+            end = block.end
+        return whole
+
+
+def open_recording(
+    path: str | os.PathLike[str],
+    *,
+    channels: Sequence[str] | None = None,
+    rate_hz: float | None = None,
+    unit: str | None = None,
+) -> Recording:
+    """Open a recording. `channels` are names, or signal numbers from 1; a tachometer is kept after them.
+
+    `rate_hz` and `unit` fill in what the file does not say, and are refused if it says otherwise.
+    """
+    if rate_hz is not None and not RATES_HZ[0] <= rate_hz <= RATES_HZ[1]:
+        raise ConfigError(f"--rate {rate_hz:g}: give samples a second, from 1 to {RATES_HZ[1]:,.0f}")
+    if unit is not None and spelling(unit) not in ACCELERATIONS:
+        raise ConfigError(f"--unit {unit}: not a unit of acceleration; give g or m/s2")
+    path = Path(path)
+    with refusing(path):
+        contents: Contents = import_module(f"edge.formats.{_module(path)}").read(path)
+        check_signals(len(contents.channels))
+        named = _named(contents.channels)
+        rows = _choose(named, channels)
+        chosen, scales = zip(*(_in_our_unit(named[row], unit) for row in rows), strict=True)
+        rate_hz, origin = _rate(contents, rate_hz)
+        return Recording(path, Stream(rate_hz, chosen, rpm=contents.rpm), origin, contents, rows, scales)
+
+
+@contextmanager
+def refusing(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in reading into one line that names the file."""
+    try:
+        yield
+    except FanwatchError:
+        raise
+    except Unreadable as error:
+        raise RecordingError(f"{path}: {error}") from None
+    except Exception as error:
+        # Each library has its own ways to fail on a damaged file, down to KeyError and bare Exception.
+        cause = getattr(error, "strerror", None) or f"damaged or cut off ({str(error)[:200] or repr(error)})"
+        raise RecordingError(f"{path}: {cause}") from error
+
+
+def _module(path: Path) -> str:
+    if path.exists() and not path.is_file():
+        raise Unreadable("is a folder" if path.is_dir() else "is a pipe or device; save it to a file first")
+    with path.open("rb") as file:
+        head = file.read(256)
+    if not head:
+        raise Unreadable("the file is empty")
+    return next((name for magic, name in _MODULES.items() if re.match(magic, head, re.DOTALL)), "text")
+
+
+def _named(channels: Sequence[Channel]) -> list[Channel]:
+    """With printable names, no two alike."""
+    named: dict[str, Channel] = {}
+    for number, channel in enumerate(channels, 1):
+        name = "".join(c if c.isprintable() else " " for c in channel.name[:64]).strip() or f"ch{number}"
+        while name.casefold() in named:
+            name = f"{name}_{number}"
+        named[name.casefold()] = replace(channel, name=name)
+    return list(named.values())
+
+
+def _choose(channels: Sequence[Channel], wanted: Sequence[str] | None) -> list[int]:
+    if not channels:
+        raise Unreadable("no signal: it holds no series of numbers")
+    by_key = {str(row + 1): row for row in range(len(channels))}
+    by_key |= {channel.name.casefold(): row for row, channel in enumerate(channels)}
+    rows = [] if wanted else list(range(len(channels)))
+    for name in wanted or ():
+        row = by_key.get(str(name).strip().casefold())
+        if row is None:
+            listed = ", ".join(channel.name for channel in channels[:40])
+            raise Unreadable(f"has no channel {name!r}; it has {listed} (numbers 1 to {len(channels)})")
+        if row in rows:
+            raise Unreadable(f"channel {channels[row].name} is chosen twice")
+        rows.append(row)
+    if (count := sum(channels[row].quantity == "acceleration" for row in rows)) > MAX_CHANNELS:
+        raise Unreadable(f"has {count} accelerometers; choose at most {MAX_CHANNELS} with --channels")
+    tachometers = [row for row, channel in enumerate(channels) if channel.quantity == "tachometer"]
+    return rows if set(rows) & set(tachometers) else rows + tachometers[:1]
+
+
+def _in_our_unit(channel: Channel, given: str | None) -> tuple[Channel, float]:
+    """An acceleration in g or m/s2 where its scale is known, and the factor that takes it there."""
+    if channel.quantity != "acceleration":
+        return channel, 1.0
+    stated, told = (ACCELERATIONS.get(spelling(unit or "")) for unit in (channel.unit, given))
+    if told and channel.unit and stated != told:
+        raise Unreadable(f"--unit {given} contradicts the file, where {channel.name} is in {channel.unit}")
+    unit, scale = stated or told or (channel.unit, 1.0)
+    return replace(channel, unit=unit, full_scale=channel.full_scale and channel.full_scale * scale), scale
+
+
+def _rate(contents: Contents, given_hz: float | None) -> tuple[float, str]:
+    stated_hz, origin = contents.rate_hz, contents.rate_origin
+    if stated_hz is None:
+        if given_hz is None:
+            raise Unreadable("does not state its sample rate; give it with --rate HZ")
+        return float(given_hz), "--rate"
+    if not RATES_HZ[0] <= stated_hz <= RATES_HZ[1]:
+        raise Unreadable(f"{stated_hz:g} samples a second, from {origin}, is no rate for a vibration waveform")
+    if given_hz is None:
+        # 1 / 0.00019999999999999998 is 5,000.
+        return float(f"{stated_hz:.12g}"), origin
+    if abs(given_hz / stated_hz - 1) > RATE_TOLERANCE + contents.rate_error:
+        raise Unreadable(f"--rate {given_hz:g} contradicts the {stated_hz:g} Hz from {origin}; leave it out")
+    return float(given_hz), f"--rate, which agrees with {origin}"
+
+
+def _present(chunk: Samples, rows: Sequence[int]) -> list[list[int]]:
+    """From and to, for each run of samples that at least one of the rows has."""
+    missing = np.isnan(chunk[rows[0]])
+    if not missing.any():
+        return [[0, len(missing)]] if len(missing) else []
+    missing = np.isnan(chunk[rows]).all(axis=0)
+    return np.flatnonzero(np.diff(missing, prepend=True, append=True)).reshape(-1, 2).tolist()
