@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Samples = NDArray[np.float64]
 Quantity = Literal["acceleration", "tachometer", "velocity", "displacement", "other"]
 ModuleFlag = Literal["open", "short", "overload"]
+Role = Literal["live", "replay", "test"]
 Witness = Literal["model", "physics", "baseline", "sensors", "system"]
 
 WINDOW = 2048
@@ -115,16 +116,16 @@ class Finding:
 class Assessment:
     """What one witness saw in the `span_s` of new signal that ended at `time_s`.
 
-    A kind is found, `absent`, or neither. Neither means "cannot tell" (or "inside the deadband"): it
-    raises nothing and clears nothing. Whatever its delays, an alarm waits for `confirmations`
-    assessments of this witness.
+    Each (kind, channel) is found, `absent`, or neither; the channel is None for the machine as a whole.
+    Neither means "cannot tell" or "inside the deadband": it raises nothing and clears nothing.
+    Whatever its delays, an alarm waits for `confirmations` assessments of this witness.
     """
 
     witness: Witness
     time_s: float
     span_s: float
     findings: tuple[Finding, ...] = ()
-    absent: frozenset[str] = frozenset()
+    absent: frozenset[tuple[str, str | None]] = frozenset()
     confirmations: int = 1
 
 
@@ -132,8 +133,8 @@ class Assessment:
 class AlarmChange:
     """An alarm's condition began, changed or ended. `findings` come strongest first.
 
-    `worsened` is a new channel or a graver severity, which an operator must see again; `updated` is
-    evidence alone. `dissent` says what another witness makes of the same signal.
+    `worsened` is one more broken sensor, which an operator must see again; `updated` is new evidence
+    alone. `dissent` says what another witness makes of the same signal.
     """
 
     time_s: float

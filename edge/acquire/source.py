@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from threading import Event
 from typing import Protocol
 
-from edge.records import Block, Outage
+from edge.records import Assessment, Block, Outage
+
+Item = Block | Outage | Assessment
 
 
 class Source(Protocol):
@@ -14,6 +16,9 @@ class Source(Protocol):
     channel_names: tuple[str, ...]
     """Its accelerometers, known before the first sample."""
 
-    def read(self, stop: Event) -> Iterator[Block | Outage]:
-        """Blocks in time order, each the caller's to keep, until the end or until `stop` is set."""
+    def read(self, stop: Event) -> Iterator[Item]:
+        """Blocks in time order, each the caller's to keep, until the end or until `stop` is set.
+
+        A simulator may add assessments of its own, to raise an alarm on request.
+        """
         ...

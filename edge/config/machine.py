@@ -16,6 +16,8 @@ class Machine(Section):
     """How the fan is supported, which chooses the velocity limits."""
     blades: int | None = None
     """Number of impeller blades."""
+    bearing: str | None = None
+    """Catalogue number of the bearing under every sensor that names none of its own."""
     speed_topic: str | None = None
     """MQTT topic on which the drive publishes the shaft speed in rpm, as a plain number."""
 
@@ -25,6 +27,8 @@ class Placement(Section):
 
     bearing: str | None = None
     """Catalogue number of the bearing under this sensor."""
+    orders: tuple[Positive, Positive, Positive, Positive] | None = None
+    """The bearing's inner race, outer race, ball spin and cage frequencies, over shaft speed."""
 
 
 class Analysis(Section):

@@ -1,0 +1,46 @@
+"""The `fanwatch` command."""
+
+import sys
+
+from typer import Typer
+
+from edge.cli import (
+    alarms,
+    analyze,
+    baseline,
+    bench,
+    check,
+    demo,
+    fetch,
+    history,
+    info,
+    install,
+    record,
+    replay,
+    reproduce,
+    run,
+    standin,
+    tags,
+    train,
+)
+from edge.cli.output import print_error, start_logging
+from edge.errors import FanwatchError
+
+app = Typer(
+    help="Watch a fan's vibration and tell SCADA what is wrong.",
+    callback=start_logging,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (demo, run, check, replay, info, analyze, record, fetch, train, reproduce, baseline, alarms, tags, history, install, standin, bench):  # fmt: skip
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="fanwatch")
+    except FanwatchError as error:
+        print_error(error)
+        sys.exit(2)

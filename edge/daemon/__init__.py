@@ -1,0 +1,1 @@
+"""The running monitor: threads, signals and the watchdog around the pipeline."""

@@ -1,0 +1,59 @@
+"""The thread that reads a live source, and never waits for the analysis."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+
+from edge.acquire.clock import Clock
+from edge.acquire.source import Item, Source
+from edge.records import Block, Outage
+
+BACKLOG_S = 20.0
+SILENCE_S = 4.0
+SILENT = "the driver has stopped answering"
+
+
+def item_time_s(item: Item) -> float:
+    return item.end_s if isinstance(item, Block) else item.time_s
+
+
+def read_live(source: Source, clock: Clock, stop: Event) -> Iterator[Item]:
+    """The source's items. Those that wait too long are dropped, which makes a gap.
+
+    A source that hangs cannot report it, so its silence is reported for it, as an outage `SILENT`.
+    """
+    items: SimpleQueue[Item | Exception | None] = SimpleQueue()
+    waiting_s: deque[float] = deque()
+
+    def read() -> None:
+        try:
+            for item in source.read(stop):
+                clock.steer(time_s := item_time_s(item), time.time())
+                oldest_s = next(iter(waiting_s.copy()), time_s)
+                if time_s - oldest_s < BACKLOG_S:
+                    waiting_s.append(time_s)
+                    items.put(item)
+            items.put(None)
+        except Exception as error:
+            items.put(error)
+
+    Thread(target=read, name="reader", daemon=True).start()
+    time_s, heard_s = 0.0, time.monotonic()
+    while True:
+        try:
+            item = items.get(timeout=1)
+        except Empty:
+            if stop.is_set():
+                return
+            if (silence_s := time.monotonic() - heard_s) > SILENCE_S:
+                clock.steer(time_s + silence_s, time.time())
+                yield Outage(time_s + silence_s, SILENT)
+            continue
+        if item is None:
+            return
+        if isinstance(item, Exception):
+            raise item
+        time_s, heard_s = waiting_s.popleft(), time.monotonic()
+        yield item

@@ -1,0 +1,62 @@
+"""Cuts frames from one unbroken run, each with the sensor health and entropy of its own time."""
+
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from edge.acquire.ring import Ring
+from edge.acquire.windows import Window
+from edge.config.machine import Analysis
+from edge.diagnose.frames import Frame
+from edge.diagnose.sensors import SensorReading
+from edge.records import Block, Samples
+
+
+class Framer:
+    def __init__(self, first: Block, settings: Analysis) -> None:
+        self._stream = stream = first.stream
+        self._start = first.start
+        self._count = len(stream.accelerometers)
+        self._rows = stream.rows("acceleration") + stream.rows("tachometer")[:1]
+        self._length = max(round(settings.frame_s * stream.rate_hz), 1)
+        self._hop = max(round(settings.frame_hop_s * stream.rate_hz), 1)
+        self._ring = Ring(len(self._rows), self._length, self._hop)
+        self._sensors: deque[SensorReading] = deque()
+        self._entropy: deque[tuple[float, Samples]] = deque()
+
+    def note(self, window: Window) -> None:
+        self._entropy.append((window.end_s, window.entropy))
+
+    def push(
+        self, step: Samples, sensors: SensorReading, drive_rpm: float | None, last: bool
+    ) -> Iterator[Frame]:
+        """The frames that `step` completes. A run that ends short of a frame gives what it has."""
+        self._sensors.append(sensors)
+        for start, cut in self._ring.push(step[self._rows]):
+            yield self._frame(start, cut, drive_rpm)
+        if last and 0 < self._ring.written < self._length:
+            yield self._frame(0, self._ring.latest(self._ring.written), drive_rpm)
+
+    def _frame(self, start: int, cut: Samples, drive_rpm: float | None) -> Frame:
+        stream, length = self._stream, cut.shape[1]
+        start_s = stream.time_s(self._start + start)
+        while len(self._sensors) > 1 and self._sensors[0].time_s <= start_s:
+            self._sensors.popleft()
+        while self._entropy and self._entropy[0][0] <= start_s:
+            self._entropy.popleft()
+        histories = zip(*(reading.channels for reading in reversed(self._sensors)), strict=True)
+        worst = tuple(
+            min(each, key=lambda health: (health.trusted, health.lower_bound)) for each in histories
+        )
+        return Frame(
+            stream,
+            end_s=stream.time_s(self._start + start + length),
+            span_s=min(self._hop, length) / stream.rate_hz,
+            samples=cut[: self._count],
+            sensors=worst,
+            still=any(reading.still for reading in self._sensors),
+            tachometer=cut[self._count] if len(cut) > self._count else None,
+            entropy=np.mean([curve for _, curve in self._entropy], axis=0) if self._entropy else None,
+            drive_rpm=drive_rpm,
+        )

@@ -1,0 +1,180 @@
+"""A simulated axial mine fan with an accelerometer on each of its two bearings.
+
+Shaft, blade and mains lines are tones. Turbulence, bearing impacts and knocks are forces that ring
+the housings' resonances. Bearing faults sit at the drive end, and reach the other end weakened.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from edge.records import M_S2_PER_UNIT, Channel, Samples, Stream
+
+RPM = 1480.0
+BLADES = 11
+ORDERS = {"inner_race": 7.605, "outer_race": 5.395, "spin": 2.856, "cage": 0.415}
+CHANNEL_NAMES = ("DE", "NDE")
+SETTINGS = {
+    "machine": {"rpm": RPM, "power_kw": 250, "mounting": "rigid", "blades": BLADES},
+    "channels": [{"name": name, "orders": list(ORDERS.values())} for name in CHANNEL_NAMES],
+}
+"""What an analyst would put in this fan's configuration."""
+
+# Order → mm/s RMS at full speed: on a healthy fan, and what each fault adds at size 1.
+_HEALTHY_LINES = {1: 1.4, 2: 0.35, 3: 0.12, BLADES: 0.7, 2 * BLADES: 0.15}
+_FAULT_LINES: dict[str, dict[float, float]] = {
+    "unbalance": {1: 9.0},
+    "misalignment": {1: 1.5, 2: 6.5, 3: 1.5},
+    "looseness": {0.5: 1.0, 1: 2.5, 1.5: 0.8, 2: 2.6, 3: 2.3, 4: 1.9, 5: 1.5, 6: 1.2, 7: 0.9, 8: 0.6},
+    "blade_pass": {BLADES: 6.0, 2 * BLADES: 1.2},
+    "stall": {0.68: 6.0, 1.36: 1.5},
+}
+# Impacts a turn, the order at which the load zone modulates them, and their force at size 1.
+_IMPACTS = {
+    "inner_race": (ORDERS["inner_race"], 1.0, 4.0),
+    "outer_race": (ORDERS["outer_race"], 0.0, 3.0),
+    "ball": (2 * ORDERS["spin"], ORDERS["cage"], 3.5),
+    "cage": (ORDERS["cage"], 0.0, 5.0),
+}
+FAULTS = (*_IMPACTS, *_FAULT_LINES)
+
+_RESONANCES_HZ = np.array([[620.0, 1900.0, 3400.0], [540.0, 2250.0, 4100.0]])
+_TURBULENCE_G = np.array([0.012, 0.025, 0.03])
+_IMPACT_SHARE = np.array([[0.05, 0.4, 1.0], [0.02, 0.12, 0.2]])
+_DAMPING = 0.04
+_SENSOR_NOISE_G = 3e-4
+_CHUNK_S = 0.25
+
+
+@dataclass
+class _Ramp:
+    value: float
+    target: float = math.nan
+    per_s: float = 0.0
+
+    def go(self, target: float, over_s: float) -> None:
+        self.target = target
+        self.per_s = abs(target - self.value) / max(over_s, 1e-9)
+
+    def advance(self, seconds: float) -> float:
+        if self.per_s:
+            self.value += min(max(self.target - self.value, -self.per_s * seconds), self.per_s * seconds)
+        return self.value
+
+
+class SimulatedFan:
+    """The same seed and the same calls give the same samples. Each seed is a slightly different fan."""
+
+    def __init__(
+        self, seed: int = 0, rate_hz: float = 12_800, rpm: float = RPM, tachometer: bool = False
+    ) -> None:
+        channels = [Channel(name, "g") for name in CHANNEL_NAMES]
+        channels += [Channel("tach", "V", "tachometer")] * tachometer
+        self.stream = Stream(rate_hz, tuple(channels), rpm=RPM)
+        self._random = random = np.random.default_rng(seed)
+        self._speed = _Ramp(rpm)
+        self._sizes = {fault: _Ramp(0.0) for fault in FAULTS}
+        self._gains = random.uniform(0.85, 1.15, (2, 1)) * [[1.0], [0.75]]
+        self._slip = 1 - random.uniform(0, 0.008)
+        self._next_impact = dict.fromkeys(_IMPACTS, 0.0)
+        self._knock_g = self._wander = self._turns = self._time_s = 0.0
+        self._shaft_hz = rpm / 60
+        angles = 2 * np.pi * np.minimum(_RESONANCES_HZ * random.uniform(0.97, 1.03, (2, 3)) / rate_hz, 0.45)
+        radii = np.exp(-_DAMPING * angles)
+        self._poles = np.stack((np.sin(angles), 2 * radii * np.cos(angles), -(radii**2)), axis=-1)
+        self._ringing = np.zeros((2, 3, 2))
+        self._left = np.empty((len(channels), 0))
+
+    def set_fault(self, fault: str, size: float = 1.0, over_s: float = 0.0) -> None:
+        """Grow or mend a fault. Size 1 is one that no analyst would miss; 0 is none."""
+        self._sizes[fault].go(size, over_s)
+
+    def set_speed(self, rpm: float, over_s: float = 0.0) -> None:
+        self._speed.go(rpm, over_s)
+
+    def knock(self, peak_g: float = 10.0) -> None:
+        """One blow on the casing, as from a dropped tool or a stone."""
+        self._knock_g = peak_g
+
+    def read(self, count: int) -> Samples:
+        """The next samples of every channel."""
+        pieces, made = [self._left], self._left.shape[1]
+        while made < count:
+            pieces.append(self._chunk())
+            made += pieces[-1].shape[1]
+        samples = np.concatenate(pieces, axis=1)
+        self._left = samples[:, count:]
+        return samples[:, :count]
+
+    def _chunk(self) -> Samples:
+        rate_hz, random = self.stream.rate_hz, self._random
+        count = round(_CHUNK_S * rate_hz)
+        self._wander = 0.98 * self._wander + random.normal(0, 3e-4)
+        before_hz, self._shaft_hz = self._shaft_hz, self._speed.advance(_CHUNK_S) / 60 * (1 + self._wander)
+        shaft_hz = np.linspace(before_hz, self._shaft_hz, count)
+        turns = self._turns + np.cumsum(shaft_hz) / rate_hz
+        times_s = self._time_s + np.arange(count) / rate_hz
+        self._turns, self._time_s = turns[-1], self._time_s + count / rate_hz
+        sizes = {fault: ramp.advance(_CHUNK_S) for fault, ramp in self._sizes.items()}
+        load = (shaft_hz * 60 / RPM) ** 2
+
+        noise = random.standard_normal((2, 2, count), dtype=np.float32)
+        turbulence = noise[0] * load * (1 + 2 * sizes["stall"])
+        impacts = self._impacts(turns, load, sizes)
+        casing = _ring(turbulence, impacts, _TURBULENCE_G, _IMPACT_SHARE, self._poles, self._ringing)
+        hum = 0.01 * _sine(100 * times_s) * (shaft_hz > 0)
+        samples = self._gains * (casing + _tones(turns, sizes) * load + hum)
+        samples += noise[1] * (_SENSOR_NOISE_G + 0.02 * load)
+        if len(self.stream.channels) == 2:
+            return samples
+        return np.vstack((samples, 5.0 * (turns % 1 < 0.1)))
+
+    def _impacts(self, turns: Samples, load: Samples, sizes: dict[str, float]) -> Samples:
+        forces = np.zeros(len(turns))
+        forces[0], self._knock_g = self._knock_g, 0.0
+        for fault, (order, modulation, force) in _IMPACTS.items():
+            turn = max(self._next_impact[fault], turns[0] - 1e-3)
+            while sizes[fault] and turn < turns[-1]:
+                at = np.searchsorted(turns, turn)
+                zone = 0.55 + 0.45 * math.cos(2 * math.pi * modulation * turn)
+                forces[at] += sizes[fault] * force * zone * load[at] * self._random.uniform(0.8, 1.2)
+                turn += self._random.normal(1, 0.01) / (order * self._slip)
+            self._next_impact[fault] = turn
+        return forces
+
+
+def _tones(turns: Samples, sizes: dict[str, float]) -> Samples:
+    lines: dict[float, float] = {order: mm_s for order, mm_s in _HEALTHY_LINES.items()}
+    for fault, added in _FAULT_LINES.items():
+        for order, mm_s in added.items() if sizes[fault] else ():
+            lines[order] = lines.get(order, 0) + sizes[fault] * mm_s
+    g_per_mm_s = math.sqrt(2) * 2 * math.pi * RPM / 60 / 1000 / M_S2_PER_UNIT["g"]
+    tones = np.zeros(len(turns))
+    for order, mm_s in lines.items():
+        tones += mm_s * order * g_per_mm_s * _sine(order * turns + 0.37 * order**2)
+    return tones
+
+
+def _sine(cycles: Samples) -> Samples:
+    return np.sin((2 * np.pi * (cycles - np.floor(cycles))).astype(np.float32))
+
+
+@numba.njit(cache=True, nogil=True)
+def _ring(
+    turbulence: Samples, impacts: Samples, noise_g: Samples, share: Samples, poles: Samples, state: Samples
+) -> Samples:
+    """Each channel's resonators, y[n] = b (force[n]) + a1 y[n-1] + a2 y[n-2], summed."""
+    out = np.zeros(turbulence.shape)
+    for channel in range(poles.shape[0]):
+        for n in range(len(impacts)):
+            for mode in range(poles.shape[1]):
+                force = noise_g[mode] * turbulence[channel, n] + share[channel, mode] * impacts[n]
+                last, earlier = state[channel, mode, 0], state[channel, mode, 1]
+                b, a1, a2 = poles[channel, mode, 0], poles[channel, mode, 1], poles[channel, mode, 2]
+                # The tiny push keeps a fan at rest from decaying into slow denormal numbers.
+                now = b * force + a1 * last + a2 * earlier + 1e-20
+                state[channel, mode, 0], state[channel, mode, 1] = now, last
+                out[channel, n] += now
+    return out

@@ -1,0 +1,74 @@
+"""Sources for a laptop: recordings or the simulated fan, at their true pace or faster."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from threading import Event
+
+from edge.formats import Recording
+from edge.records import Block
+from hwsim.fan import CHANNEL_NAMES, SimulatedFan
+
+BLOCK_S = 0.1
+
+Cue = tuple[float, Callable[[SimulatedFan], object]]
+
+
+class Replay:
+    """Recordings one after another. `speed` is a multiple of real time, and may be infinite."""
+
+    live = False
+
+    def __init__(self, recordings: Sequence[Recording], speed: float = 1.0, loop: bool = False) -> None:
+        self.channel_names = tuple(channel.name for channel in recordings[0].stream.accelerometers)
+        self._recordings, self._speed, self._loop = recordings, speed, loop
+
+    def read(self, stop: Event) -> Iterator[Block]:
+        return pace(self._blocks(), self._speed, stop)
+
+    def _blocks(self) -> Iterator[Block]:
+        end_s = 0.0
+        for recording in itertools.cycle(self._recordings) if self._loop else self._recordings:
+            stream = replace(recording.stream, origin_s=end_s)
+            for block in recording.blocks():
+                end_s = stream.time_s(block.end)
+                yield replace(block, stream=stream)
+
+
+class Story:
+    """The simulated fan for `seconds` of its own time. Each cue does something to it at its time."""
+
+    live = False
+    channel_names: tuple[str, ...] = CHANNEL_NAMES
+
+    def __init__(
+        self, fan: SimulatedFan, seconds: float, cues: Iterable[Cue] = (), speed: float = 1.0
+    ) -> None:
+        self._fan, self._seconds, self._speed = fan, seconds, speed
+        self._cues = sorted(cues, key=lambda cue: cue[0])
+
+    def read(self, stop: Event) -> Iterator[Block]:
+        return pace(self._blocks(), self._speed, stop)
+
+    def _blocks(self) -> Iterator[Block]:
+        stream = self._fan.stream
+        size = round(stream.rate_hz / 2)
+        for start in itertools.takewhile(
+            lambda n: stream.time_s(n) < self._seconds, itertools.count(0, size)
+        ):
+            while self._cues and self._cues[0][0] <= stream.time_s(start):
+                self._cues.pop(0)[1](self._fan)
+            yield Block(stream, start, self._fan.read(size))
+
+
+def pace(blocks: Iterable[Block], speed: float, stop: Event) -> Iterator[Block]:
+    """Give samples no sooner than a DAQ would, in blocks as small as a DAQ's."""
+    began_s = time.monotonic()
+    for block in blocks:
+        size = max(round(min(BLOCK_S * speed, 1.0) * block.stream.rate_hz), 1)
+        for at in range(0, block.samples.shape[1], size):
+            piece = Block(block.stream, block.start + at, block.samples[:, at : at + size])
+            if stop.wait(max(began_s + piece.end_s / speed - time.monotonic(), 0)):
+                return
+            yield piece
