@@ -5,14 +5,14 @@ the on-delay, and dropped once that same witness has seen the fault absent for t
 is active while any case for it is held. Time is counted in samples.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from edge.alarms.kinds import BEARING_FAULTS, KINDS, NAMED_FAULTS
 from edge.config.scada import Alarms
 from edge.records import AlarmChange, Assessment, Finding, Witness
 
-# A fault that has just begun has not yet filled a frame, so until then silence is not dissent.
+# Windows see a fault come and go a frame sooner than spectra do. For that long, silence is not dissent.
 DISSENT_AFTER_S = 6.0
 _SPEAKERS: dict[Witness, str] = {"model": "The model", "physics": "The spectrum"}
 _REPEATING_FAULTS = BEARING_FAULTS | {"gear", "looseness", "other_fault"}
@@ -61,6 +61,7 @@ class Conditions:
         self._off_s = {name: kind.off_delay_s for name, kind in KINDS.items()} | settings.off_delay_s
         self._cases: dict[Witness, dict[Key, _Case]] = {witness: {} for witness in witnesses}
         self._latest: dict[Witness, Assessment] = {}
+        self._dropped_s: dict[tuple[Witness, str], float] = {}
         self._standing: dict[str, _Standing] = {}
         for alarm in standing:
             self._restore(replace(alarm, since_s=0.0), channel_names)
@@ -80,6 +81,7 @@ class Conditions:
         for key, case in list(cases.items()):
             if not self._advance(case, said, key in found, key in said.absent):
                 del cases[key]
+                self._dropped_s[said.witness, key[0]] = said.time_s
         return list(self._changes(said.time_s))
 
     def _advance(self, case: _Case, said: Assessment, found: bool, absent: bool) -> bool:
@@ -91,16 +93,19 @@ class Conditions:
             return not (absent and case.timer_s >= max(self._off_s[kind], confirmed_s))
         delay_s = max(self._on_s[kind], confirmed_s)
         if kind == "anomaly":
-            delay_s += self._naming_s()
+            # It waits for as long as a named fault is on its way, and starts again if that one arrives.
+            delay_s += max((other.timer_s for other in self._pending(NAMED_FAULTS)), default=0)
         case.timer_s = min(case.timer_s + (said.span_s if found else -said.span_s), delay_s)
         if found and case.timer_s >= delay_s and not self._overruled(case.finding):
             case.held, case.timer_s = True, 0
+            if kind in NAMED_FAULTS:
+                for other in self._pending({"anomaly"}):
+                    other.timer_s = 0
         return found or case.timer_s > 1e-9
 
-    def _naming_s(self) -> float:
-        """How far the nearest named fault has come. `anomaly` waits that much longer, to let it win."""
-        pending = (case for cases in self._cases.values() for case in cases.values() if not case.held)
-        return max((case.timer_s for case in pending if case.finding.kind in NAMED_FAULTS), default=0)
+    def _pending(self, kinds: Container[str]) -> list[_Case]:
+        everyone = (case for cases in self._cases.values() for case in cases.values())
+        return [case for case in everyone if not case.held and case.finding.kind in kinds]
 
     def _held(self, witness: Witness) -> set[str]:
         return {kind for (kind, _), case in self._cases.get(witness, {}).items() if case.held}
@@ -173,7 +178,8 @@ class Conditions:
             ripe = {own for (own, _), case in cases.items() if case.held or case.timer_s >= self._on_s[own]}
             if kind in BEARING_FAULTS and (rivals := ripe & BEARING_FAULTS):
                 return f"{speaker} points to {' and '.join(sorted(rivals))} instead."
-            if said.time_s - since_s > DISSENT_AFTER_S and any(own == kind for own, _ in said.absent):
+            silent_s = said.time_s - max(since_s, self._dropped_s.get((witness, kind), 0))
+            if silent_s > DISSENT_AFTER_S and any(own == kind for own, _ in said.absent):
                 return f"{speaker} shows no sign of it."
         return None
 

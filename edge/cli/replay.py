@@ -1,13 +1,23 @@
 """`fanwatch replay`: the daemon on recordings."""
 
 import math
-from typing import Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
 from edge.cli import options
+from edge.errors import ConfigError, RecordingError
+
+if TYPE_CHECKING:
+    from edge.config import Config
+    from edge.diagnose.classifier import Classifier
+    from edge.diagnose.inputs import Choices
+    from edge.formats import Recording
 
 app = Typer()
+
+SLOWEST = 0.01
 
 
 @app.command()
@@ -28,21 +38,61 @@ def replay(
     as_json: options.Json = False,
 ) -> None:
     """Run the monitor on recordings."""
-    from edge.cli.watching import JsonDisplay, watch
+    from edge.cli.watching import JsonDisplay, TextDisplay, watch
     from edge.config import load_config, override
     from edge.diagnose.classifier import load_model
-    from edge.formats import find_recordings, open_recording
+    from edge.diagnose.inputs import Choices
     from hwsim.replay import Replay
 
+    pace = _pace(speed)
     config = override(
-        load_config(config_file),
+        _apart_from_the_fan(load_config(config_file)),
         model={"file": model},
         machine={"rpm": rpm, "bearing": bearing},
         mqtt={"url": broker},
         web={"port": web},
     )
     classifier = load_model(config.model.file) if config.model.file else None
-    names = options.split_channels(channels) or (classifier and classifier.channels)
-    recordings = [open_recording(p, channels=names, rate_hz=rate, unit=unit) for p in find_recordings(files)]
-    source = Replay(recordings, math.inf if speed == "max" else float(speed), loop)
-    watch(config, source, classifier, state, "replay", JsonDisplay())
+    recordings, config = _playlist(
+        files, Choices(options.split_channels(channels), rate, unit), config, classifier
+    )
+    display = JsonDisplay() if as_json else TextDisplay()
+    watch(config, Replay(recordings, pace, loop), classifier, state, "replay", display)
+    if not display.seen:
+        raise RecordingError(f"{recordings[0].path}: too short to replay; `fanwatch analyze` takes snapshots")
+
+
+def _pace(speed: str) -> float:
+    try:
+        pace = math.inf if speed.lower() == "max" else float(speed.lower().removesuffix("x"))
+    except ValueError:
+        pace = math.nan
+    if not pace >= SLOWEST:
+        raise ConfigError(f"--speed {speed}: give a multiple of real time from {SLOWEST} up, or max")
+    return pace
+
+
+def _apart_from_the_fan(config: "Config") -> "Config":
+    """The live daemon has the configured port, and the drive's present speed is not the recording's."""
+    web = config.web.model_copy(update={"port": None})
+    machine = config.machine.model_copy(update={"speed_topic": None})
+    return config.model_copy(update={"web": web, "machine": machine})
+
+
+def _playlist(
+    files: list[str], choices: "Choices", config: "Config", model: "Classifier | None"
+) -> tuple[list["Recording"], "Config"]:
+    """Every file is opened before the first is played, and all give the channels they have in common."""
+    from edge.diagnose.inputs import open_input
+    from edge.formats import find_recordings
+
+    paths = find_recordings(files)
+    opened = [open_input(path, choices, config, model) for path in paths]
+    names = [[channel.name for channel in recording.stream.accelerometers] for recording, _ in opened]
+    if any(each != names[0] for each in names):
+        shared = [name for name in names[0] if all(name in each for each in names)]
+        if not shared or choices.channels:
+            odd = next(path for path, each in zip(paths, names, strict=True) if each != names[0])
+            raise RecordingError(f"{odd}: its channels are not those of {paths[0]}; replay them separately")
+        opened = [open_input(path, replace(choices, channels=shared), config, model) for path in paths]
+    return [recording for recording, _ in opened], opened[0][1]

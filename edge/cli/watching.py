@@ -1,12 +1,17 @@
 """What `run`, `replay` and `demo` share: starting the monitor, and showing what it finds."""
 
-from collections.abc import Iterator
+import logging
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+
+import structlog
 
 from edge.acquire.source import Source
-from edge.cli.output import print_json
+from edge.cli.output import console, print_json
 from edge.config import Config
 from edge.daemon.monitor import Display, Monitor, stop_on_signal
 from edge.diagnose.classifier import Classifier
@@ -14,6 +19,8 @@ from edge.diagnose.frames import FrameReading
 from edge.pipeline import WindowReading
 from edge.records import Role
 from edge.store.journal import AlarmEvent
+
+log = structlog.get_logger()
 
 
 def watch(
@@ -38,10 +45,72 @@ def _folder(given: Path | None) -> Iterator[Path]:
 
 
 class JsonDisplay:
+    """Every window, frame and alarm, one object a line."""
+
+    seen = False
+
     def reading(self, reading: WindowReading | FrameReading) -> None:
+        self.seen = True
         if isinstance(reading, WindowReading):
             fields = {name: getattr(reading, name) for name in ("mvaape", "fault", "severity", "confidence")}
             print_json({"type": "window", "time_s": reading.time_s} | fields)
+        else:
+            channels = [
+                {
+                    "name": levels.channel,
+                    "velocity_rms_mm_s": levels.velocity_mm_s,
+                    "sensor": health.condition,
+                }
+                for levels, health in zip(reading.levels, reading.frame.sensors, strict=True)
+            ]
+            fields = {"state": reading.state, "rpm": reading.rpm, "not_assessed": reading.not_assessed}
+            print_json({"type": "frame", "time_s": reading.time_s, "channels": channels} | fields)
 
     def alarm(self, alarm: AlarmEvent, time_s: float) -> None:
-        print_json({"type": "alarm", "time_s": time_s} | alarm.payload())
+        print_json({"type": "alarm"} | alarm.payload() | {"time_s": time_s})
+
+
+class TextDisplay:
+    """A line for each frame, and each alarm with its evidence."""
+
+    seen = False
+
+    def __init__(self) -> None:
+        self._verdicts: Counter[str | None] = Counter()
+        self._not_assessed: set[str] = set()
+
+    def reading(self, reading: WindowReading | FrameReading) -> None:
+        self.seen = True
+        if isinstance(reading, WindowReading):
+            self._verdicts[reading.fault] += 1
+            return
+        parts = [reading.state + (f" at {reading.rpm:.0f} rpm" if reading.rpm else "")]
+        for levels, health in zip(reading.levels, reading.frame.sensors, strict=True):
+            if not health.trusted:
+                parts.append(f"{levels.channel} sensor {health.condition}")
+            elif levels.velocity_mm_s is not None:
+                parts.append(f"{levels.channel} {levels.velocity_mm_s:.2f} mm/s")
+        if named := [f"{count} {fault}" for fault, count in self._verdicts.most_common() if fault]:
+            parts.append(f"windows: {', '.join(named)}")
+        self._verdicts.clear()
+        print(f"{reading.time_s:7.1f} s  {'  '.join(parts)}", flush=True)
+        for reason in sorted(set(reading.not_assessed) - self._not_assessed):
+            self._not_assessed.add(reason)
+            print(f"{'':11}not assessed: {reason}")
+
+    def alarm(self, alarm: AlarmEvent, time_s: float) -> None:
+        show_alarm(f"{time_s:7.1f} s", alarm.payload())
+
+
+class LogDisplay:
+    """Alarms alone, in the log: a service runs for months."""
+
+    def reading(self, reading: WindowReading | FrameReading) -> None:
+        pass
+
+    def alarm(self, alarm: AlarmEvent, time_s: float) -> None:
+        log.log(logging.WARNING if alarm.active else logging.INFO, "alarm", alarm=alarm.payload())
+
+
+def show_alarm(when: str, payload: Mapping[str, Any]) -> None:
+    console().print(when, payload)

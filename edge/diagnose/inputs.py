@@ -1,0 +1,67 @@
+"""Which signals of a recording the configuration and the model are about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from edge.config import Config
+from edge.diagnose.classifier import Classifier
+from edge.errors import ModelError, RecordingError
+from edge.formats import Recording, open_recording
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """What the user says of the files: `--channels`, `--rate` and `--unit`."""
+
+    channels: Sequence[str] | None = None
+    rate_hz: float | None = None
+    unit: str | None = None
+
+
+def open_input(
+    path: Path, choices: Choices, config: Config, model: Classifier | None
+) -> tuple[Recording, Config]:
+    """The recording, and the configuration to analyse it with.
+
+    Its channels are the chosen ones, or else the configuration's, the model's, or all. Chosen channels
+    whose names differ stand, in order, for the configuration's or the model's.
+    """
+    configured = [sensor.name for sensor in config.channels]
+    modelled = list(config.model.channels or model.channels) if model else []
+    wanted = list(choices.channels or configured or modelled)
+    distinct = list(dict.fromkeys(wanted))
+    try:
+        recording = open_recording(path, channels=distinct, rate_hz=choices.rate_hz, unit=choices.unit)
+    except RecordingError as error:
+        if choices.channels or not wanted:
+            raise
+        open_recording(path, rate_hz=choices.rate_hz, unit=choices.unit)  # raises if the fault is another
+        asker = "configuration" if configured else "model"
+        raise RecordingError(
+            f"{error}. The {asker} needs {', '.join(wanted)}; --channels names the signals to use for them"
+        ) from error
+    stream = recording.stream
+    if not stream.accelerometers:
+        held = ", ".join(f"{channel.name} is {channel.quantity}" for channel in stream.channels)
+        raise RecordingError(f"{path}: no accelerometer: {held}")
+    names = [channel.name for channel in stream.channels[: len(distinct)]]
+    if len(names) == len(configured) and not _among(names, configured):
+        names = configured
+        renamed = tuple(
+            replace(channel, name=name) for channel, name in zip(stream.channels, names, strict=False)
+        )
+        stream = replace(stream, channels=renamed + stream.channels[len(names) :])
+    if model:
+        if len(wanted) == len(modelled) and not _among(modelled, names):
+            fed = tuple(names[distinct.index(name)] for name in wanted)
+            config = config.model_copy(update={"model": config.model.model_copy(update={"channels": fed})})
+        try:
+            model.rows(stream, config.model.channels)
+        except ModelError as error:
+            raise ModelError(f"{path}: {error}") from error
+    return replace(recording, stream=stream), config
+
+
+def _among(names: Sequence[str], others: Sequence[str]) -> bool:
+    return {name.casefold() for name in names} <= {name.casefold() for name in others}
