@@ -1,18 +1,27 @@
 """What the module of each format hands over, and the limits that all of them keep."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from edge.errors import FanwatchError, RecordingError
 from edge.records import Channel, Samples
 
 MAX_SIGNALS = 1024
 MAX_LOADED_BYTES = 2**31
 BLOCK_VALUES = 2**18
 
+# A NaN of its own for "nothing was written here", which is a gap, unlike a sensor's reading of NaN.
+EMPTY = float(np.int64(0x7FF8_0000_0000_0001).view(np.float64))
+
 Chunks = Iterator[tuple[int, Samples]]
+# Gives the columns asked for in pieces of at most about so many values, each a new array of columns × rows.
+Table = Callable[[Sequence[int], int], Iterator[Samples]]
 
 
 class Unreadable(Exception):
@@ -23,15 +32,16 @@ class Unreadable(Exception):
 class Contents:
     """A file as it describes itself.
 
-    `chunks(rows)` gives those rows of `channels`, piece by piece, each a new array with the number of
-    its first sample. `rate_error` is the share by which rounding in the file may have moved `rate_hz`.
+    `chunks` is a `Table` of `channels` whose pieces come with the number of their first sample.
+    `rate_error` is the share by which rounding in the file may have moved `rate_hz`.
+    Without a rate, `rate_origin` says why there is none.
     """
 
     format: str
     channels: Sequence[Channel]
-    chunks: Callable[[Sequence[int]], Chunks]
+    chunks: Callable[[Sequence[int], int], Chunks]
     rate_hz: float | None = None
-    rate_origin: str = "the file's header"
+    rate_origin: str = "the file does not state it"
     rate_error: float = 0.0
     rpm: float | None = None
     properties: Mapping[str, Any] = field(default_factory=dict)
@@ -52,17 +62,61 @@ def check_signals(count: int) -> None:
         raise Unreadable(f"holds {count:,} signals, and the limit is {MAX_SIGNALS:,}; export fewer")
 
 
-def sliced(signals: Sequence[Any]) -> Callable[[Sequence[int]], Chunks]:
-    """Chunks of anything that has a length and can be sliced. A signal that ends early goes on as NaN."""
+@contextmanager
+def refusing(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in reading into one line that names the file."""
+    try:
+        yield
+    except FanwatchError:
+        raise
+    except Unreadable as error:
+        raise RecordingError(f"{path}: {error}") from None
+    except Exception as error:
+        # Each library has its own ways to fail on a damaged file, down to KeyError and bare Exception.
+        cause = getattr(error, "strerror", None) or f"damaged or cut off ({str(error)[:200] or repr(error)})"
+        raise RecordingError(f"{path}: {cause}") from error
 
-    def chunks(rows: Sequence[int]) -> Chunks:
-        length, step = max(len(signals[row]) for row in rows), BLOCK_VALUES // len(rows)
+
+def is_empty(samples: Samples) -> NDArray[np.bool_]:
+    return samples.view(np.int64) == np.float64(EMPTY).view(np.int64)
+
+
+def sliced(lengths: Sequence[int], fetch: Callable[[Sequence[int], slice], Iterable[Any]]) -> Table:
+    """A table of signals that can be read at any place. `fetch` gives a span of each of some rows."""
+
+    def table(rows: Sequence[int], values: int) -> Iterator[Samples]:
+        length, step = max(lengths[row] for row in rows), max(values // len(rows), 1)
+        check_size(8 * len(rows) * min(step, length), "reading it whole")
         for start in range(0, length, step):
-            chunk = np.empty((len(rows), min(step, length - start)))
-            for target, row in zip(chunk, rows, strict=True):
-                piece = signals[row][start : start + step]
-                target[: len(piece)] = piece
-                target[len(piece) :] = np.nan
-            yield start, chunk
+            piece = np.empty((len(rows), min(step, length - start)))
+            for target, span in zip(piece, fetch(rows, slice(start, start + step)), strict=True):
+                target[: len(span)] = span
+                target[len(span) :] = EMPTY
+            yield piece
 
-    return chunks
+    return table
+
+
+def in_memory(signals: Sequence[NDArray[Any]]) -> Table:
+    return sliced([len(each) for each in signals], lambda rows, span: (signals[row][span] for row in rows))
+
+
+def numbered(pieces: Iterable[Samples]) -> Chunks:
+    """Pieces that follow each other without a gap."""
+    start = 0
+    for piece in pieces:
+        yield start, piece
+        start += piece.shape[1]
+
+
+def on_one_clock(
+    channels: Sequence[Channel], clocks: Sequence[tuple[object, int]]
+) -> tuple[list[int], list[str]]:
+    """Of signals that each have an interval and a length, those that go with the longest accelerometer."""
+    lead = max(range(len(clocks)), key=lambda row: (channels[row].quantity == "acceleration", clocks[row][1]))
+    interval, length = clocks[lead]
+    kept = [row for row, (step, n) in enumerate(clocks) if step == interval and n >= 0.99 * length]
+    others = [channel.name for row, channel in enumerate(channels) if row not in kept]
+    return kept, [
+        f"left out {name}: its rate or length is not that of {channels[lead].name}" for name in others
+    ]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from edge.formats.contents import Contents, sliced
+from edge.formats.contents import Contents, check_size, in_memory, numbered
 from edge.records import Channel
 
 # Numbers as the variables have them: files 3001-3008 hold 56-59 and 48-51, and file 174 holds 173.
@@ -36,13 +36,15 @@ def recognise(variables: Mapping[str, Any]) -> Contents | None:
     # Files 99 and 217 also hold all of an earlier record, and 175 one signal of a later one.
     own = max(signals, key=lambda number: (signals[number], number))
     places = [place for place in ("DE", "FE", "BA") if f"X{own}_{place}_time" in variables]
-    rpm = np.ravel(variables.get(f"X{own}RPM", 0))[0]
+    rpm = np.ravel(variables.get(f"X{own}RPM", np.zeros(1))[...])[0]
+    check_size(sum(8 * variables[f"X{own}_{place}_time"].size for place in places), "this record")
+    table = in_memory([np.ravel(variables[f"X{own}_{place}_time"][...]) for place in places])
+    rate_hz = RATES_HZ.get(int(own))
     return Contents(
         "CWRU MATLAB",
         [Channel(place, "g") for place in places],
-        sliced([np.ravel(variables[f"X{own}_{place}_time"]) for place in places]),
-        RATES_HZ.get(int(own)),
-        f"CWRU record number {int(own)}",
+        lambda rows, values: numbered(table(rows, values)),
+        rate_hz,
+        f"CWRU record number {int(own)}" if rate_hz else f"CWRU has no record {int(own)}",
         rpm=float(rpm) if 0 < rpm < np.inf else None,
-        notes=[f"left out the stray variables of record {int(other)}" for other in signals if other != own],
     )

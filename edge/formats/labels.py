@@ -2,9 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from decimal import Decimal
+from functools import lru_cache
 
 from edge.records import Channel, Quantity
+
+Facts = Sequence[tuple[str, object]]
 
 # Spelling -> the unit we work in, and how many of it one is.
 ACCELERATIONS = {
@@ -44,22 +48,28 @@ _TIME_NAME = re.compile(
     r"|(milli|micro)seconds|[mun]s)"
 )
 _SPECTRUM_NAME = re.compile(r"(f|freq|frequency|frequenz|hz|频率)( k?hz)?")
-_COUNTER_NAME = re.compile(r"(|#|i|n|no|nr|id|idx|index|row|count|counter|samples?( (no|nr|number|index))?)")
+_COUNTER_NAME = re.compile(
+    r"(|#|unnamed 0|i|n|no|nr|id|idx|index|row|count|counter|samples?( (no|nr|number|index))?)"
+)
 _RATE_KEY = re.compile(
     r"(fs|sr|sf|odr|s ?rate|(sampl(e|es|ing)|scan|data|acquisition) ?(rate|freq|frequency)|rate(?= k?hz)"
     r"|samples per second|abtastrate|采样频率|采样率)( k?hz)?"
 )
-_STEP_KEY = re.compile(r"(dt|delta [tx]|time ?step|(sampl(e|ing)|time) (interval|period))( [mun]?s)?")
+_STEP_KEY = re.compile(
+    r"(dt|wf increment|delta [tx]|time ?step|(sampl(e|ing)|time) (interval|period))( [mun]?s)?"
+)
 _RPM_KEY = re.compile(r"(ni cm speed|((shaft|motor|fan|nominal|rotational|running) )?(rpm|speed( rpm)?))")
-_AMOUNT = re.compile(r"\s*(\d[\d ,.]*(?:e[-+]?\d+)?)\s*([^\s,;]*)", re.IGNORECASE)
+_AMOUNT = re.compile(r"\s*(\d+(?:[,.]\d+| \d{3}\b)*(?:[eE][-+]?\d{1,3})?)\s*([^\s,;]*)")
 
 
+@lru_cache(1024)
 def words(name: str) -> str:
     """`AccelX_1` as `accel x 1`."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z](?!z))|(?<=[A-Za-z])(?=\d)", " ", name)
     return " ".join(re.findall(r"[^\W_]+|#", spaced.casefold()))
 
 
+@lru_cache(1024)
 def spelling(unit: str) -> str:
     """One spelling for `m/s^2`, `M/S²`, `[m/sec/sec]` and their like."""
     # The replacement character stands where a Windows logger wrote ² or µ in its own code page.
@@ -74,9 +84,16 @@ def is_unit(text: str) -> bool:
     return unit in ACCELERATIONS or unit in SECONDS or unit in RAW_UNITS or unit in _UNIT_QUANTITY
 
 
+def is_unit_row(cells: Sequence[str]) -> bool:
+    """Names such as `a`, `b`, `c` are units too, so one cell has to be a unit that is no name."""
+    telling = any(spelling(cell) in {*ACCELERATIONS, *SECONDS, *RAW_UNITS, "mm/s"} for cell in cells)
+    return telling and 2 * sum(is_unit(cell) or cell[0] in "([-" for cell in cells) > len(cells)
+
+
+@lru_cache(1024)
 def split_unit(heading: str) -> tuple[str, str | None]:
     """The name and unit in `DE (g)`, `DE [m/s^2]` or `DE / g`. `DE_g` has a unit too, and keeps its name."""
-    heading = heading.strip()
+    heading = heading.strip()[:200]
     match = re.fullmatch(r"(.*?)(?:[(\[]([^(\[]*)[)\]]| (?:/|in) (\S+))", heading)
     if match and is_unit(unit := match[2] or match[3] or ""):
         return match[1].strip(" _"), unit.strip()
@@ -121,43 +138,49 @@ def is_counter(heading: str) -> bool:
     return bool(_COUNTER_NAME.fullmatch(words(heading)))
 
 
-def stated_rate_hz(facts: Iterable[tuple[str, object]]) -> tuple[float, str] | None:
-    """The rate among a file's keys and values, such as `fs` or `Sample interval (ms)`, with its key."""
+def stated_rate(facts: Facts) -> tuple[float, float, str] | None:
+    """The rate under a key such as `fs` or `Sample interval (ms)`, its rounding as a share, and the key."""
     for key, value in facts:
         spoken = words(key)
         if _RATE_KEY.fullmatch(spoken) and (found := _amount(value)):
-            kilo = found[1].startswith("k") or spoken.endswith("khz")
-            # No logger means 25.6 Hz by "25,600", or 25,600 kHz.
-            return (found[0] * 1e3 if kilo else _amount(value, grouped=True)[0]), key  # type: ignore[index]
-        if _STEP_KEY.fullmatch(spoken) and (found := _amount(value)):
-            return 1 / (found[0] * (SECONDS.get(found[1]) or SECONDS.get(spoken.split()[-1], 1.0))), key
+            if found[1].startswith("k") or spoken.endswith("khz"):
+                return float(found[0]) * 1e3, 0.0, key
+            # In a text, 25.600 Hz is a German's 25,600 as likely as not.
+            if not (isinstance(value, str) and re.match(r"\s*\d\d?\.\d{3}\b", value)):
+                return float((_amount(value, grouped=True) or found)[0]), 0.0, key
+        elif _STEP_KEY.fullmatch(spoken) and (found := _amount(value)):
+            step, unit = found
+            rate_hz = 1 / (float(step) * (SECONDS.get(unit) or SECONDS.get(spoken.split()[-1], 1.0)))
+            last_digit = 10.0 ** int(step.normalize().as_tuple().exponent)
+            exact = abs(rate_hz - round(rate_hz)) < 1e-6 or not isinstance(value, str)
+            return rate_hz, 1e-7 if exact else min(last_digit / 2 / float(step), 0.02), key
     return None
 
 
-def stated_rpm(facts: Iterable[tuple[str, object]]) -> float | None:
+def stated_rpm(facts: Facts) -> float | None:
     for key, value in facts:
         spoken = words(key)
-        if _RPM_KEY.fullmatch(spoken) and (found := _amount(value, grouped=True)):
-            if found[1] in ("rpm", "r/min", "1/min") or spoken.endswith(("rpm", "cm speed")):
-                return found[0]
+        found = _RPM_KEY.fullmatch(spoken) and _amount(value, grouped=True)
+        # A bare "speed" may be in Hz, or a belt's.
+        if found and (found[1] in ("rpm", "r/min", "1/min") or spoken.endswith(("rpm", "cm speed"))):
+            return float(found[0])
     return None
 
 
-def stated_unit(facts: Iterable[tuple[str, object]]) -> str | None:
+def stated_unit(facts: Facts) -> str | None:
     keys = ("unit", "units", "y unit", "y units")
-    return next((v for k, v in facts if words(k) in keys and isinstance(v, str) and is_unit(v)), None)
+    return next((v for k, v in facts if isinstance(v, str) and words(k) in keys and is_unit(v)), None)
 
 
-def _amount(value: object, grouped: bool = False) -> tuple[float, str] | None:
+def _amount(value: object, grouped: bool = False) -> tuple[Decimal, str] | None:
     """A positive number and the unit after it. Where `grouped`, `12,000` is twelve thousand."""
     match = _AMOUNT.match(str(value)[:100])
     if not match:
         return None
-    digits = match[1].replace(" ", "").rstrip(",.")
+    digits = match[1].replace(" ", "")
     if grouped and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", digits):
         digits = digits.replace(",", "")
-    try:
-        number = float(digits.replace(",", "."))
-    except ValueError:
+    if digits.count(",") + digits.count(".") > 1:
         return None
-    return (number, spelling(match[2])) if 0 < number < math.inf else None
+    number = Decimal(digits.replace(",", "."))
+    return (number, spelling(match[2])) if 1e-12 < number < 1e12 else None

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -11,8 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from edge.errors import ConfigError, FanwatchError, RecordingError
-from edge.formats.contents import Contents, Unreadable, check_signals, check_size
+from edge.errors import ConfigError
+from edge.formats.contents import (
+    BLOCK_VALUES,
+    MAX_LOADED_BYTES,
+    Contents,
+    Unreadable,
+    check_signals,
+    check_size,
+    is_empty,
+    refusing,
+)
 from edge.formats.labels import ACCELERATIONS, spelling
 from edge.records import MAX_CHANNELS, Block, Channel, Samples, Stream
 
@@ -56,15 +64,19 @@ class Recording:
         return self._contents.notes
 
     def blocks(self) -> Iterator[Block]:
-        """The samples, piece by piece. Where no accelerometer has one, there is a gap between blocks."""
+        """The samples, piece by piece. A jump in time, or an accelerometer's empty cell, is a gap."""
+        return self._blocks(BLOCK_VALUES)
+
+    def _blocks(self, values: int) -> Iterator[Block]:
         watched = self.stream.rows("acceleration") or list(range(len(self._rows)))
         empty = True
         with refusing(self.path):
-            for start, chunk in self._contents.chunks(self._rows):
+            for start, chunk in self._contents.chunks(self._rows, values):
+                runs = _present(chunk, watched)
                 for row, scale in enumerate(self._scales):
                     if scale != 1:
                         chunk[row] *= scale
-                for first, last in _present(chunk, watched):
+                for first, last in runs:
                     empty = False
                     yield Block(self.stream, start + first, np.ascontiguousarray(chunk[:, first:last]))
             if empty:
@@ -74,7 +86,7 @@ class Recording:
         """Channels × samples, whole, with NaN in the gaps."""
         blocks = []
         with refusing(self.path):
-            for block in self.blocks():
+            for block in self._blocks(MAX_LOADED_BYTES):
                 check_size(8 * len(self._rows) * block.end, "reading it whole, gaps included,")
                 blocks.append(block)
         if len(blocks) == 1 and blocks[0].start == 0:
@@ -103,29 +115,18 @@ def open_recording(
     if unit is not None and spelling(unit) not in ACCELERATIONS:
         raise ConfigError(f"--unit {unit}: not a unit of acceleration; give g or m/s2")
     path = Path(path)
-    with refusing(path):
+    with refusing(path), np.errstate(all="ignore"):
         contents: Contents = import_module(f"edge.formats.{_module(path)}").read(path)
         check_signals(len(contents.channels))
         named = _named(contents.channels)
         rows = _choose(named, channels)
         chosen, scales = zip(*(_in_our_unit(named[row], unit) for row in rows), strict=True)
         rate_hz, origin = _rate(contents, rate_hz)
-        return Recording(path, Stream(rate_hz, chosen, rpm=contents.rpm), origin, contents, rows, scales)
+    if contents.notes:
+        import structlog
 
-
-@contextmanager
-def refusing(path: Path) -> Iterator[None]:
-    """Turn whatever goes wrong in reading into one line that names the file."""
-    try:
-        yield
-    except FanwatchError:
-        raise
-    except Unreadable as error:
-        raise RecordingError(f"{path}: {error}") from None
-    except Exception as error:
-        # Each library has its own ways to fail on a damaged file, down to KeyError and bare Exception.
-        cause = getattr(error, "strerror", None) or f"damaged or cut off ({str(error)[:200] or repr(error)})"
-        raise RecordingError(f"{path}: {cause}") from error
+        structlog.get_logger().warning("recording read in part", file=str(path), notes=contents.notes[:8])
+    return Recording(path, Stream(rate_hz, chosen, rpm=contents.rpm), origin, contents, rows, scales)
 
 
 def _module(path: Path) -> str:
@@ -184,10 +185,12 @@ def _rate(contents: Contents, given_hz: float | None) -> tuple[float, str]:
     stated_hz, origin = contents.rate_hz, contents.rate_origin
     if stated_hz is None:
         if given_hz is None:
-            raise Unreadable("does not state its sample rate; give it with --rate HZ")
+            raise Unreadable(f"no sample rate: {origin}; give it with --rate HZ")
         return float(given_hz), "--rate"
     if not RATES_HZ[0] <= stated_hz <= RATES_HZ[1]:
-        raise Unreadable(f"{stated_hz:g} samples a second, from {origin}, is no rate for a vibration waveform")
+        raise Unreadable(
+            f"{stated_hz:g} samples a second, from {origin}, is no rate for a vibration waveform"
+        )
     if given_hz is None:
         # 1 / 0.00019999999999999998 is 5,000.
         return float(f"{stated_hz:.12g}"), origin
@@ -197,9 +200,8 @@ def _rate(contents: Contents, given_hz: float | None) -> tuple[float, str]:
 
 
 def _present(chunk: Samples, rows: Sequence[int]) -> list[list[int]]:
-    """From and to, for each run of samples that at least one of the rows has."""
-    missing = np.isnan(chunk[rows[0]])
-    if not missing.any():
-        return [[0, len(missing)]] if len(missing) else []
-    missing = np.isnan(chunk[rows]).all(axis=0)
+    """From and to, for each run of samples where none of the rows is empty and not all are NaN."""
+    if not chunk.size or not np.isnan(chunk.min()):
+        return [[0, chunk.shape[1]]] if chunk.size else []
+    missing = is_empty(chunk[rows]).any(axis=0) | np.isnan(chunk[rows]).all(axis=0)
     return np.flatnonzero(np.diff(missing, prepend=True, append=True)).reshape(-1, 2).tolist()

@@ -1,0 +1,57 @@
+"""WAV and FLAC, through libsndfile. Neither states a unit, and integers are scaled to ±1."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from edge.formats.contents import BLOCK_VALUES, Contents, Unreadable, check_size, numbered
+from edge.records import Channel, Samples
+
+# Reading in the file's own width and scaling while we transpose spares a pass over the samples.
+_READ_AS = {
+    **dict.fromkeys(("PCM_U8", "PCM_S8", "PCM_16"), ("int16", 2.0**-15)),
+    **dict.fromkeys(("PCM_24", "PCM_32"), ("int32", 2.0**-31)),
+    "FLOAT": ("float32", 1.0),
+    "DOUBLE": ("float64", 1.0),
+}
+# What a recorder writes while it does not know the length yet.
+_UNKNOWN_BYTES = 0x7FFF_0000
+
+
+def read(path: Path) -> Contents:
+    with soundfile.SoundFile(path) as sound:
+        format, subtype, frames, count = sound.format, sound.subtype, sound.frames, sound.channels
+        rate_hz, log = float(sound.samplerate), sound.extra_info
+    if subtype not in _READ_AS:
+        raise Unreadable(f"is compressed as {subtype}, which distorts vibration; record as PCM or float")
+    # libsndfile reads a short file as far as it goes, and says so only in its log.
+    short = re.search(r"(?m)^data : (\d+) \(should be (\d+)\)", log)
+    if short and int(short[2]) < int(short[1]) < _UNKNOWN_BYTES:
+        raise Unreadable(f"cut off: {int(short[2]):,} bytes of samples of {int(short[1]):,}; copy it again")
+    dtype, scale = _READ_AS[subtype]
+
+    def table(rows: Sequence[int], values: int) -> Iterator[Samples]:
+        step, buffer = max(values // len(rows), 1), np.empty((BLOCK_VALUES // 4 // count, count), dtype)
+        check_size(8 * len(rows) * min(step, frames), "reading it whole")
+        with soundfile.SoundFile(path) as sound:
+            for start in range(0, frames, step):
+                piece = np.empty((len(rows), min(step, frames - start)))
+                for at in range(0, piece.shape[1], len(buffer)):
+                    span = piece[:, at : at + len(buffer)]
+                    got = sound.read(span.shape[1], out=buffer)
+                    if len(got) < span.shape[1]:
+                        raise Unreadable(
+                            f"cut off: {start + at + len(got):,} samples of {frames:,}; copy it again"
+                        )
+                    for target, row in zip(span, rows, strict=True):
+                        np.multiply(got[:, row], scale, out=target, dtype=np.float64)
+                yield piece
+
+    channels = [Channel("", full_scale=1.0 if subtype.startswith("PCM") else None)] * count
+    name = "FLAC" if format == "FLAC" else "WAV"
+    return Contents(
+        name, channels, lambda rows, values: numbered(table(rows, values)), rate_hz, "the file's header"
+    )

@@ -1,0 +1,204 @@
+"""Which columns of a table are signals, which one is time, and what rate follows."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edge.formats import labels
+from edge.formats.contents import (
+    BLOCK_VALUES,
+    Chunks,
+    Contents,
+    Table,
+    Unreadable,
+    check_signals,
+    is_empty,
+    numbered,
+)
+from edge.formats.timebase import Step, find_step, placed, simplest_hz
+from edge.records import Channel, Samples
+
+_HEAD_ROWS = 2**12
+_MAX_HEAD_VALUES = 2**20
+_MAX_RATE_ERROR = 0.01
+# A header's interval is often rounded to two digits.
+_HEADER_TOLERANCE = 0.03
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """`clock` marks seconds since midnight. `channel` is given where the format is sure of a signal."""
+
+    heading: str = ""
+    unit: str | None = None
+    clock: bool = False
+    channel: Channel | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Time:
+    """The sum of `columns`, each times its weight. `unit_s` is NaN where nothing states the unit."""
+
+    columns: Sequence[int]
+    weights: Sequence[float]
+    unit_s: float
+    clock: bool = False
+
+    def of(self, rows: Samples) -> Samples:
+        return rows[0] if len(rows) == 1 else np.dot(self.weights, rows)
+
+
+def from_columns(
+    format: str,
+    columns: Sequence[Column],
+    table: Table,
+    facts: labels.Facts,
+    place: Callable[[int], str] = lambda row: f"sample {row + 1}",
+) -> Contents:
+    """`facts` are the keys and values beside the table; `place` words a row for a refusal."""
+    check_signals(len(columns))
+    head = _head(table, columns) if columns else np.empty(0)
+    if not head.size:
+        raise Unreadable("no signal: it holds no samples")
+    times, others = _find_times(columns, head)
+    facts = [*facts, *_constants(columns, head, others)]
+    others = [c for c in others if not labels.stated_rate([(columns[c].heading, 1)])]
+    signals = [c for c in others if is_empty(head[c]).mean() < 0.9]
+    notes = [
+        f"left out {columns[c].heading or 'a column'}: mostly empty"
+        for c in others
+        if c not in signals and not is_empty(head[c]).all()
+    ]
+    unit = labels.stated_unit(facts)
+    channels = [columns[c].channel or _channel(columns[c], unit) for c in signals]
+    time = max(times, key=lambda t: np.count_nonzero(np.diff(t.of(head[t.columns])) > 0), default=None)
+    step = time and find_step(time.of(head[time.columns]), time.clock)
+    if time and len(time.columns) == 4 and len(signals) == 2 and not any(c.heading for c in columns):
+        format, channels = "FEMTO text", [Channel("horizontal", "g"), Channel("vertical", "g")]
+
+    def chunks(rows: Sequence[int], values: int) -> Chunks:
+        wanted = [signals[row] for row in rows]
+        if time is None or step is None:
+            return numbered(table(wanted, values))
+        return placed(_with_time(table, wanted, time), step.size, time.clock, place)
+
+    contents = Contents(format, channels, chunks, rpm=labels.stated_rpm(facts), notes=notes)
+    if time and step:
+        contents = _with_column_rate(contents, time, step, float(np.nanmax(time.of(head[time.columns]))))
+    return _with_stated_rate(contents, facts)
+
+
+def _head(table: Table, columns: Sequence[Column]) -> Samples:
+    """The first rows: more of them where a clock is too coarse to have moved much."""
+    head = np.empty((len(columns), 0))
+    slow = [
+        c
+        for c, column in enumerate(columns)
+        if column.clock or labels.time_unit_s(column.heading, column.unit)
+    ]
+    for piece in table(range(len(columns)), _HEAD_ROWS * len(columns)):
+        head = np.concatenate([head, piece], axis=1) if head.size else piece
+        moved = not slow or np.count_nonzero(np.diff(head[slow]) > 0) > 64
+        if (moved and head.shape[1] >= _HEAD_ROWS) or head.size >= _MAX_HEAD_VALUES:
+            break
+    return head
+
+
+def _find_times(columns: Sequence[Column], head: Samples) -> tuple[list[_Time], list[int]]:
+    """The columns that tell time, and those that are neither time nor a row counter."""
+    if _is_split_clock(head):
+        return [_Time([0, 1, 2, 3], [3600, 60, 1, 1e-6], 1.0, clock=True)], list(range(4, len(columns)))
+    times: list[_Time] = []
+    others: list[int] = []
+    for c, (column, values) in enumerate(zip(columns, head, strict=True)):
+        unit_s = 1.0 if column.clock else labels.time_unit_s(column.heading, column.unit)
+        if column.channel:
+            others.append(c)
+        elif labels.is_frequency(column.heading, column.unit) and _rises(values) and not times:
+            raise Unreadable(f"is a spectrum, by its column {column.heading!r}; export the time waveform")
+        elif unit_s and (len(column.heading) != 1 or column.clock or _rises(values)):
+            times.append(_Time([c], [1.0], unit_s, column.clock))
+        elif others and not (column.heading and labels.is_counter(column.heading)):
+            others.append(c)
+        elif len(columns) == 1 or not _rises(values) or labels.describe(column.heading, column.unit).unit:
+            others.append(c)
+        elif not labels.is_counter(column.heading) or np.median(np.diff(values[:100])) != 1:
+            times.append(_Time([c], [1.0], math.nan))
+    return times, others
+
+
+def _rises(values: Samples) -> bool:
+    """As no vibration does. A few steps back are let through, to be refused with their line."""
+    if len(values) > 64 and np.count_nonzero(np.diff(values[:64]) < 0) > 4:
+        return False
+    steps = np.diff(values[np.isfinite(values)])
+    up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(up >= max(4, len(steps) / 100) and down <= up // 100)
+
+
+def _is_split_clock(head: Samples) -> bool:
+    """Hour, minute, second and microsecond, as FEMTO's PRONOSTIA rig writes them."""
+    if len(head) < 5 or not 0 <= head[0, 0] < 24 or head[0, 0] % 1:
+        return False
+    clock = head[:4, :256]
+    within = ((clock >= 0) & (clock <= [[23], [59], [60], [1e6]])).all() and not (clock[:3] % 1).any()
+    return bool(within and _rises(np.dot([3600, 60, 1, 1e-6], clock)) and _rises(clock[3]))
+
+
+def _constants(columns: Sequence[Column], head: Samples, others: Sequence[int]) -> labels.Facts:
+    """A column of the shaft speed or the sample rate states it as well as a header does."""
+    facts = []
+    for c in others:
+        key = f"{columns[c].heading} {columns[c].unit or ''}"
+        if labels.stated_rpm([(key, 1)]) or labels.stated_rate([(key, 1)]):
+            known = head[c][np.isfinite(head[c])]
+            facts += [(key, float(np.median(known)))] if len(known) else []
+    return facts
+
+
+def _channel(column: Column, common_unit: str | None) -> Channel:
+    channel = labels.describe(column.heading, column.unit)
+    if column.heading == "T" and not channel.unit:
+        return replace(channel, quantity="other")
+    bare = channel.unit is None and channel.quantity == "acceleration"
+    return labels.describe(column.heading, common_unit) if bare and common_unit else channel
+
+
+def _with_time(table: Table, wanted: Sequence[int], time: _Time) -> Iterator[Samples]:
+    for piece in table([*wanted, *time.columns], BLOCK_VALUES):
+        piece[len(wanted)] = time.of(piece[len(wanted) :])
+        yield piece[: len(wanted) + 1]
+
+
+def _with_column_rate(contents: Contents, time: _Time, step: Step, latest: float) -> Contents:
+    unit_s = time.unit_s
+    if math.isnan(unit_s):
+        # Unix time shows its unit by its size. Otherwise seconds are believed only at a likely rate.
+        unix = [unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if 1e9 < latest * unit < 4e9]
+        if not (unix and 1 / (step.size * unix[0]) <= 1e6) and not 100 <= 1 / step.size <= 1e6:
+            doubt = f"its time column, in steps of {step.size:.4g}, has no unit such as `time (ms)`"
+            return replace(contents, rate_origin=doubt)
+        unit_s = unix[0] if unix else 1.0
+    rate_hz = 1 / (step.size * unit_s)
+    if step.error > _MAX_RATE_ERROR:
+        return replace(contents, rate_origin=f"its times are too coarse or uneven (about {rate_hz:.3g} Hz)")
+    rate_hz = simplest_hz(rate_hz, step.error)
+    return replace(contents, rate_hz=rate_hz, rate_origin="the time column", rate_error=step.error)
+
+
+def _with_stated_rate(contents: Contents, facts: labels.Facts) -> Contents:
+    if not (stated := labels.stated_rate(facts)):
+        return contents
+    rate_hz, error, key = stated
+    rate_hz = simplest_hz(rate_hz, error)
+    if contents.rate_hz:
+        apart = abs(rate_hz / contents.rate_hz - 1)
+        if apart > _HEADER_TOLERANCE + error:
+            raise Unreadable(
+                f"{key!r} gives {rate_hz:g} Hz but the time column {contents.rate_hz:g} Hz; mend one"
+            )
+        if apart > contents.rate_error:
+            return contents
+    return replace(contents, rate_hz=rate_hz, rate_origin=f"the file's {key.strip()!r}", rate_error=error)

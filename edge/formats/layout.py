@@ -1,0 +1,241 @@
+"""How a text file is laid out, found from its first lines: separator, decimal mark, headings, preamble."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+from edge.formats.cells import CLOCK, NUMBER, SPARSE, TEXT, WORDS
+from edge.formats.contents import Unreadable, check_signals
+from edge.formats.labels import is_unit_row
+from edge.formats.tables import SEPARATORS, check_text
+
+MAX_HEAD_BYTES = 2**20
+MAX_LINE_BYTES = 2**16
+_SAMPLE_ROWS = 12
+
+_NUMBER = re.compile(r"[-+−]?(\d{1,3}([.,])\d{3}(\2\d{3})*([.,]\d*)?|\d+([.,]\d*)?|[.,]\d+)([eEdD][-+]?\d+)?")
+_CLOCK = re.compile(
+    r"(\w+[-/. ]+\w+[-/., ]+\d+[T ,_-]+)?\d+:\d\d(:\d\d)?([.,:]\d+)? ?([A-Za-z]{1,4})?([-+][\d:]+)?"
+)
+_STARTS_AS_DATA = re.compile(r'[\s",;|]*[-+−.]?\d')
+_FACT = re.compile(
+    r"([^\W\d][^\d:=,;\t\"]{0,60})[:=\s\"]*(\d[\d.,]*(?: \d{3}\b)?(?:[eE][-+]?\d+)? ?[^\s,;]*)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Rows start at byte `offset`, which is line number `line`, and run to byte `end`."""
+
+    separator: str
+    decimal: str
+    kinds: Sequence[int]
+    headings: Sequence[str]
+    units: Sequence[str]
+    offset: int
+    line: int
+    end: int
+    grouped: bool = False
+    preamble: Sequence[str] = ()
+
+    @property
+    def width(self) -> int:
+        """The cells that a whole row has at least."""
+        return max((column + 1 for column, kind in enumerate(self.kinds) if kind == NUMBER), default=0)
+
+
+def find_layout(path: Path) -> Layout:
+    raw, lines, sample = _head(path)
+    separator = _separator(sample, lines)
+    rows = [split(line, separator) for line in sample]
+    kinds = _kinds(rows)
+    start = _first_row(lines, separator, kinds)
+    headings, units = _headings(lines[:start], separator, kinds)
+    kinds += [SPARSE] * (len(headings) - len(kinds))
+    numbers = [cell for row in rows for cell, kind in zip(row, kinds, strict=False) if kind == NUMBER]
+    decimal, grouped = _marks(numbers, separator)
+    offset, size = sum(map(len, raw[:start])), path.stat().st_size
+    offset += 3 * (start == 0 and raw[0].startswith(b"\xef\xbb\xbf"))
+    padding = [""] * len(kinds)
+    headings, units = ([*row, *padding][: len(kinds)] for row in (headings, units))
+    return Layout(separator, decimal, kinds, headings, units, offset, start + 1, size, grouped, lines[:start])
+
+
+def split(line: str, separator: str) -> list[str]:
+    """The cells of a line, without padding, quotes or the empty ones at its end."""
+    if separator == " ":
+        line = " ".join(line.split())
+    if '"' in line:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    else:
+        cells = line.split(separator)
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def stated_facts(layout: Layout) -> list[tuple[str, str]]:
+    """Keys and values in the preamble: `Sample rate;12000`, or `# fs = 12 kHz, speed: 990 rpm`."""
+    facts = []
+    for line in layout.preamble:
+        cells = split(line, layout.separator)
+        if layout.separator != " " and len(cells) > 1 and not re.search(r"\d", cells[0]):
+            facts.append(
+                (cells[0], " ".join(cells[1:3] if cells[2:] and not _is_value(cells[2]) else cells[1:2]))
+            )
+        else:
+            facts += _FACT.findall(line[:1000]) + re.findall(r"(?i)\b(units?)\s*[:=]\s*([^\s,;\"]+)", line)
+    return [(key.strip("#%:= \t"), value) for key, value in facts]
+
+
+def _head(path: Path) -> tuple[list[bytes], list[str], list[str]]:
+    """The first lines, as bytes and as text, and a sample of those that are likely to be rows."""
+    size = 2**11
+    while True:
+        with path.open("rb") as file:
+            head = file.read(size)
+        check_text(head)
+        raw, whole = head.splitlines(keepends=True), len(head) < size
+        for number, each in enumerate(raw, 1):
+            if len(each) > MAX_LINE_BYTES:
+                raise too_long(number)
+        lines = [line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in (raw if whole else raw[:-1])]
+        likely = [line for line in lines if _STARTS_AS_DATA.match(line)]
+        if whole or size >= MAX_HEAD_BYTES or len(likely) >= 2 * _SAMPLE_ROWS:
+            return raw, lines, (likely or [line for line in lines if line.strip()])[-_SAMPLE_ROWS:]
+        size *= 8
+
+
+def too_long(line: int) -> Unreadable:
+    return Unreadable(f"line {line} is longer than {MAX_LINE_BYTES:,} bytes; write one sample a row")
+
+
+def _is_value(cell: str) -> bool:
+    return _kind(cell) in (NUMBER, CLOCK)
+
+
+def _kind(cell: str) -> int:
+    if _NUMBER.fullmatch(cell):
+        return NUMBER
+    if cell.lower() in WORDS:
+        return NUMBER if cell.lower().endswith(("nan", "inf")) else SPARSE
+    return CLOCK if len(cell) < 64 and _CLOCK.fullmatch(cell) else TEXT
+
+
+def _separator(sample: Sequence[str], lines: Sequence[str]) -> str:
+    """The one that leaves the least text which is no number."""
+    if all(re.fullmatch(r"\s*[-+]?\d+(,\d+)?([eE][-+]?\d+)?\s*", line) for line in sample):
+        # `12,5` is two whole numbers, unless the heading is one or a row cannot be: `-0,5`, `1,05`, `7`.
+        above = [line for line in lines if line.strip() and not _STARTS_AS_DATA.match(line)]
+        one = any(re.match(r"\s*(-0,|-?(0|[1-9]\d*),0\d)", line) for line in lines)
+        if (
+            one
+            or any("," not in line for line in sample)
+            or (above and "," not in above[-1] and len(above[-1].split()) < 3)
+        ):
+            return ";"
+        return ","
+    if all(re.fullmatch(r"\s*-?\d+(,\d+,-?\d+)+,\d+\s*", line) for line in sample):
+        for number, line in enumerate(lines, 1):
+            if re.search(r"(^|,)-0,", line) and line in lines[-1:] + list(sample):
+                raise Unreadable(
+                    f"line {number} has commas both in and between its numbers; save with semicolons"
+                )
+    stray = {}
+    for separator in sorted((*SEPARATORS, " "), key=lambda mark: mark not in "".join(sample[-1:])):
+        cells = (cell for line in sample[-5:] for cell in split(line, separator))
+        stray[separator] = sum(len(cell) for cell in cells if _kind(cell) == TEXT)
+        if not stray[separator] and (separator != " " or len(sample[-1].split()) > 1):
+            return separator
+    return min(stray, key=lambda separator: (stray[separator], separator == " "))
+
+
+def _kinds(rows: Sequence[Sequence[str]]) -> list[int]:
+    widths = sorted(map(len, rows))
+    width = widths[(len(widths) - 1) * 3 // 4] if len(widths) > 2 else max(widths[-1:], default=0)
+    check_signals(width)
+    kinds = []
+    for column in list(zip_longest(*rows, fillvalue=""))[:width]:
+        votes = Counter(map(_kind, column))
+        kind = max((NUMBER, CLOCK, TEXT), key=votes.__getitem__)
+        kinds.append(kind if votes[kind] else SPARSE)
+    if NUMBER not in kinds:
+        raise Unreadable("no signal: it has no columns of numbers, and is in no other format fanwatch reads")
+    return kinds
+
+
+def _first_row(lines: Sequence[str], separator: str, kinds: Sequence[int]) -> int:
+    """The index of the first line of data. A damaged row counts as data, so that it is refused."""
+    valued = [column for column, kind in enumerate(kinds) if kind in (NUMBER, CLOCK)]
+    found: list[int] = []
+    for index, line in enumerate(lines):
+        row = split(line, separator)
+        cells = [_kind(row[column]) for column in valued if column < len(row) and row[column]]
+        if not cells or line.lstrip().startswith("#"):
+            continue
+        if cells[0] != TEXT and (2 * len(cells) > len(valued) or len(cells) > 1 or separator in line.strip()):
+            if cells.count(TEXT) <= len(cells) // 2:
+                found.append(index)
+        elif len(cells) == len(valued) > 1 and set(cells) == {TEXT} and len(found) < 3 < len(lines) - index:
+            found.clear()  # Those were numbers in the preamble, and this is the heading.
+        if len(found) == 4:
+            break
+    if not found:
+        raise Unreadable("no signal: it has no full row of numbers")
+    # pandas heads unnamed columns with their numbers.
+    numbered = [cell for cell in split(lines[found[0]], separator) if cell]
+    if len(found) > 1 and len(numbered) > 1 and numbered == [str(n) for n in range(len(numbered))]:
+        return found[0] if all(c.isdigit() for c in split(lines[found[1]], separator)) else found[1]
+    return found[0]
+
+
+def _headings(above: Sequence[str], separator: str, kinds: Sequence[int]) -> tuple[list[str], list[str]]:
+    """The row of names and the row of units among the last lines above the data."""
+    units: list[str] = []
+    for line in [line for line in above if split(line, separator)][:-5:-1]:
+        row = _heading_cells(re.sub(r"^ *(#+|%+|//) *(?=[^,;\t])", "", line), separator, len(kinds))
+        named = [cell for cell in row if cell]
+        if not units and is_unit_row(named):
+            units = row
+        elif (
+            len(named) > len(kinds) // 2
+            and len(row) >= len(kinds) - (len(kinds) > 2)
+            and not any(_is_value(cell) and not cell.isdigit() for cell in named)
+            and not all(map(_is_value, named[1:] or named))
+            and not re.search(r"[:=]\s*\d", line if len(kinds) <= 2 else "")
+        ):
+            return row, units
+    return [], units
+
+
+def _heading_cells(line: str, separator: str, width: int) -> list[str]:
+    """A heading is often typed by hand, with another separator than the rows', or spaces in its names."""
+    if separator != " " and (separator in line or width == 1):
+        return split(line, separator)
+    tries = [split(line, mark) for mark in SEPARATORS]
+    tries += [split(line, " "), re.split(r"\s+(?![\s(\[])", line.strip()), re.split(r"\s{2,}", line.strip())]
+    return next((cells for cells in tries[: 4 if separator != " " else None] if len(cells) == width), [])
+
+
+def _marks(numbers: Sequence[str], separator: str) -> tuple[str, bool]:
+    """The decimal mark, and whether the other mark may group thousands."""
+    text = "\n".join(numbers)
+    if "," not in text:
+        return ".", separator != "," and bool(re.search(r"\.\d+\.", text))
+    # A mark is surely decimal if it follows the other, or does not have the place of a thousands mark.
+    sure = r"(?m){other}\d+{mark}|{mark}(?!\d{{3}}(?![\deE]))|(^\D?0?|\d{{4}}){mark}"
+    if re.search(sure.format(mark=r"\.", other=","), text):
+        return ".", True
+    if re.search(sure.format(mark=",", other=r"\."), text):
+        return ",", "." in text
+    if re.search(r",\d+,", text):
+        return ".", True
+    if separator != ";" and re.search(r"(?m)^-?\d{3}$", text):
+        example = next(number for number in numbers if "," in number)
+        raise Unreadable(f"{example} may have a decimal comma or a thousands mark; save it without grouping")
+    return ",", "." in text

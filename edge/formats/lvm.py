@@ -1,0 +1,121 @@
+"""LabVIEW measurement files: text in one or more segments, each under a header of its own.
+
+The rows go through the text reader, which streams and refuses a damaged number with its line.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import BinaryIO
+
+from edge.formats.cells import NUMBER, TEXT
+from edge.formats.contents import Chunks, Contents, Unreadable, check_signals
+from edge.formats.labels import is_frequency
+from edge.formats.layout import MAX_LINE_BYTES, Layout, split
+from edge.formats.text import from_layout
+from edge.formats.timebase import DAY_S
+
+_MAX_HEADER_LINES = 1000
+_SEGMENT = re.compile(rb"\n(?:Channels|Notes|Test_Name|\*\*\*Start_Special)[\t,*]")
+
+
+@dataclass(frozen=True, slots=True)
+class _Segment:
+    """`clock_s` is the time of day of its first sample, and `x0_s` that sample's place on the time axis."""
+
+    contents: Contents
+    clock_s: float
+    x0_s: float
+
+
+def read(path: Path) -> Contents:
+    first = next(_segments(path), None)
+    if first is None:
+        raise Unreadable("no signal: no row of headings starts with X_Value")
+
+    def chunks(rows: Sequence[int], values: int) -> Chunks:
+        end, origin, previous = 0, 0, first
+        for segment in chain([first], islice(_segments(path), 1, None)):
+            if (segment.contents.channels, segment.contents.rate_hz) != (
+                first.contents.channels,
+                first.contents.rate_hz,
+            ):
+                raise Unreadable("its segments differ in channels or rate; write each to a file of its own")
+            later_s = max((segment.clock_s - previous.clock_s) % DAY_S, segment.x0_s - previous.x0_s)
+            due = origin + round(later_s * (first.contents.rate_hz or 0))
+            # The header's interval is rounded, so a segment that follows on may seem a little late.
+            origin, previous = due if due > end + 1 + (end - origin) // 100 else end, segment
+            for start, chunk in segment.contents.chunks(rows, values):
+                end = origin + start + chunk.shape[1]
+                yield origin + start, chunk
+
+    return replace(first.contents, chunks=chunks)
+
+
+def _segments(path: Path) -> Iterator[_Segment]:
+    with path.open("rb") as file:
+        separator = "," if re.match(rb"[^\n\t]*,", file.readline(256)) else "\t"
+        header: dict[str, list[str]] = {}
+        line = 1
+        while count := _read_header(file, separator, header):
+            offset = file.tell()
+            end, rows = _next_header(file)
+            if end - offset > 2:
+                yield _segment(
+                    path, header, Layout(separator, ".", (), (), (), offset, line + count + 1, end)
+                )
+            line += count + rows
+            file.seek(end)
+
+
+def _read_header(file: BinaryIO, separator: str, header: dict[str, list[str]]) -> int:
+    """Lay the keys down to the row of headings over `header`, and count their lines."""
+    for count in range(1, _MAX_HEADER_LINES):
+        key, *values = split(file.readline(MAX_LINE_BYTES).decode("utf-8", "replace"), separator) or [""]
+        header[key] = values
+        if key == "X_Value":
+            return count
+    return 0
+
+
+def _next_header(file: BinaryIO) -> tuple[int, int]:
+    """The offset at which these rows end, and how many lines they take."""
+    at, lines, size = file.tell(), 0, 2**14
+    while piece := file.read(size) + file.readline(MAX_LINE_BYTES):
+        # Rows hold no such letters, and looking for one byte is far quicker than for a pattern.
+        found = any(letter in piece for letter in b"CNT*") and _SEGMENT.search(b"\n" + piece)
+        lines += piece.count(b"\n", 0, found.start() if found else None)
+        if found:
+            return at + found.start(), lines
+        at, size = at + len(piece), 2**20
+    return at, lines
+
+
+def _segment(path: Path, header: dict[str, list[str]], layout: Layout) -> _Segment:
+    def first(key: str, default: str = "") -> str:
+        return next((value for value in header.get(key, ()) if value), default)
+
+    if is_frequency(first("X_Dimension"), first("X_Unit_Label")):
+        raise Unreadable("is a spectrum, by its X_Dimension; export the time waveform")
+    if len({value for value in header.get("Delta_X", ()) if value}) > 1:
+        raise Unreadable("its channels differ in Delta_X; write each rate to a file of its own")
+    headings = ["X_Value", *header["X_Value"]]
+    check_signals(len(headings))
+    x_kind = TEXT if first("X_Columns") == "No" else NUMBER
+    kinds = [x_kind if name == "X_Value" else TEXT if name == "Comment" else NUMBER for name in headings]
+    units = [*header.get("Y_Unit_Label", ()), *[""] * len(headings)]
+    units = ["s" if name == "X_Value" else unit for name, unit in zip(headings, ["", *units], strict=False)]
+    # Old writers state no decimal mark, and may use a comma in the header's times alone.
+    decimal = first("Decimal_Separator", "," if "," in first("Delta_X") else ".")[0]
+    layout = replace(layout, decimal=decimal, kinds=kinds, headings=headings, units=units)
+    step = first("Delta_X", "1")
+    # LabVIEW writes 1 for a waveform that was given no interval.
+    facts = [] if _number(step) == 1 else [("Delta_X", step)]
+    clock_s = sum(_number(part) * 60**n for n, part in enumerate(first("Time", "0").split(":")[::-1]))
+    return _Segment(from_layout("LVM", path, layout, facts), clock_s, _number(first("X0", "0")))
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))

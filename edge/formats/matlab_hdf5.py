@@ -1,0 +1,68 @@
+"""MATLAB 7.3 files, which are HDF5. Their arrays stay on disk until they are read."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from edge.formats.arrays import OnDisk
+from edge.formats.contents import Unreadable, check_size
+from edge.formats.matlab_check import MAX_ARRAYS, MAX_DEPTH
+
+_NUMERIC = {b"double", b"single", *(f"{u}int{bits}".encode() for u in ("", "u") for bits in (8, 16, 32, 64))}
+_MAX_WORDS = 4096
+# Deflate packs no tighter than this, so an array that claims more was never written.
+_MAX_PACKING = 1100
+
+
+def load(path: Path) -> dict[str, Any]:
+    variables: dict[str, Any] = {}
+    with h5py.File(path, "r", locking=False) as file:
+        pending = [("", file, 0)]
+        for name, node, depth in pending:
+            if depth > MAX_DEPTH or len(pending) > MAX_ARRAYS:
+                raise Unreadable("nests too many structs or cells; save the signals alone")
+            if isinstance(node, h5py.Group):
+                # A link could lead to another file.
+                keys = [
+                    k for k in node if k[0] != "#" and isinstance(node.get(k, getlink=True), h5py.HardLink)
+                ]
+                if "MATLAB_sparse" not in node.attrs:
+                    pending += [(f"{name}.{key}".lstrip("."), node[key], depth + 1) for key in keys]
+            elif node.external or node.is_virtual or "MATLAB_empty" in node.attrs:
+                continue
+            elif h5py.check_ref_dtype(node.dtype) and node.size <= _MAX_WORDS:
+                items = [file[reference] for reference in node[...].ravel()]
+                if items and all(map(_is_word, items)):
+                    variables[name] = [_word(item) for item in items]
+                else:
+                    pending += [(f"{name}{n}", item, depth + 1) for n, item in enumerate(items, 1)]
+            elif _is_word(node):
+                variables[name] = _word(node)
+            elif _matlab_class(node) in _NUMERIC and node.dtype.kind in "iuf":
+                if node.nbytes > _MAX_PACKING * (node.id.get_storage_size() + 1024):
+                    raise Unreadable(f"{name} declares {node.size:,} values, which the file does not hold")
+                if node.chunks:
+                    check_size(node.dtype.itemsize * math.prod(node.chunks), f"one chunk of {name}")
+                variables[name] = OnDisk(node.shape, node.dtype, partial(_read, path, node.name))
+    return variables
+
+
+def _read(path: Path, name: str, index: Any) -> Any:
+    with h5py.File(path, "r", locking=False) as file:
+        return file[name][index]
+
+
+def _matlab_class(node: Any) -> bytes:
+    stated = node.attrs.get("MATLAB_class", b"double")
+    return stated.encode() if isinstance(stated, str) else bytes(stated)
+
+
+def _is_word(node: Any) -> bool:
+    return isinstance(node, h5py.Dataset) and _matlab_class(node) == b"char" and node.size <= _MAX_WORDS
+
+
+def _word(node: Any) -> str:
+    return node[...].T.astype("<u2").tobytes().decode("utf-16-le", "replace").strip("\0 ")

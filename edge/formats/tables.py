@@ -1,0 +1,80 @@
+"""Small tables of words, such as a dataset's manifest, as people and spreadsheets save them."""
+
+import csv
+import io
+from collections.abc import Collection
+from pathlib import Path
+
+from edge.formats.contents import Unreadable, refusing
+from edge.formats.labels import words
+
+SEPARATORS = ("\t", ";", "|", ",")
+MAX_TABLE_BYTES = 2**25
+MAX_TITLE_LINES = 100
+
+_FOREIGN = {
+    b"\xff\xfe": "UTF-16 text; save it as UTF-8",
+    b"\xfe\xff": "UTF-16 text; save it as UTF-8",
+    b"PK\x03\x04": "a workbook or zip archive; save it as CSV, or unpack it",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook; save it as CSV",
+    b"\x1f\x8b": "compressed; unpack it first",
+    b"TDSh": "the index of a TDMS file; give the .tdms file itself",
+    b"%PDF": "a PDF document",
+}
+
+
+def check_text(head: bytes) -> None:
+    for magic, what in _FOREIGN.items():
+        if head.startswith(magic):
+            raise Unreadable(f"is {what}")
+    if b"\0" in head[:1024]:
+        raise Unreadable("is neither text nor a MATLAB, TDMS, WAV, FLAC, UFF, LVM or NumPy file")
+    if head.lstrip()[:14].lower().startswith((b"<!doctype", b"<html")):
+        raise Unreadable("is a web page; the download may have failed")
+
+
+def read_table(path: Path, required: Collection[str]) -> list[tuple[int, dict[str, str]]]:
+    """Each row's line number and its cells by heading. Headings come as `lower_case`; cells are trimmed.
+
+    The heading row is the first that has all the `required` headings. Rows above it, blank rows, `#`
+    comments and repeats of it are passed over.
+    """
+    with refusing(path):
+        with path.open("rb") as file:
+            raw = file.read(MAX_TABLE_BYTES + 1)
+        check_text(raw)
+        if len(raw) > MAX_TABLE_BYTES:
+            raise Unreadable(f"is larger than the {MAX_TABLE_BYTES // 2**20} MiB a table may be")
+        try:
+            lines = io.StringIO(raw.decode("utf-8-sig"), newline=None).readlines()
+        except UnicodeDecodeError as error:
+            line = raw.count(b"\n", 0, error.start) + 1
+            raise Unreadable(f"line {line} is not UTF-8; save it as CSV UTF-8") from error
+        start, separator, headings = _heading_row(lines, required)
+        reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+        rows = []
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if not any(cells) or cells[0].startswith("# ") or list(map(_key, cells)) == headings:
+                continue
+            line = start + reader.line_num
+            if any(cells[len(headings) :]):
+                raise Unreadable(f"line {line} has more cells than headings; quote those with {separator!r}")
+            cells += [""] * len(headings)
+            rows.append((line, {key: cell for key, cell in zip(headings, cells, strict=False) if key}))
+        return rows
+
+
+def _heading_row(lines: list[str], required: Collection[str]) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
+        for separator in sorted(SEPARATORS, key=line.count, reverse=True):
+            headings = list(map(_key, next(csv.reader([line], delimiter=separator, skipinitialspace=True))))
+            if set(required) <= set(headings):
+                if twice := [key for key in headings if key and headings.count(key) > 1]:
+                    raise Unreadable(f"line {number} has the heading {twice[0]!r} twice")
+                return number, separator if separator in line else ",", headings
+    raise Unreadable(f"has no row of headings with {' and '.join(required)}")
+
+
+def _key(heading: str) -> str:
+    return words(heading).removeprefix("# ").replace(" ", "_")

@@ -1,0 +1,104 @@
+"""From a column of times to a sample rate and gaps, however coarsely the times were written."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.formats.contents import Chunks, Unreadable
+from edge.records import Samples
+
+DAY_S = 86_400.0
+MAX_SAMPLE = 2**53
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """From one sample to the next, in the column's unit, and the share by which that may be off."""
+
+    size: float
+    error: float
+
+
+def find_step(times: Samples, clock: bool) -> Step | None:
+    """None if the times hardly move."""
+    steps = _steps(times, clock)
+    ticks = np.flatnonzero(steps > 0)
+    if len(ticks) < min(2, len(steps)) or not len(ticks):
+        return None
+    # Where several rows share one time, only the rows at which it moves on are on time.
+    if len(ticks) < len(steps) * 0.99:
+        steps, ticks = steps[ticks[0] + 1 : ticks[-1] + 1], ticks[1:] - ticks[0] - 1
+    rank = (len(ticks) - 1) * 19 // 20
+    usual = steps <= 1.6 * np.partition(steps[ticks], rank)[rank]
+    if not (rough := steps[usual].mean()) > 0:
+        return None
+    jumps = _jumps(steps, rough)
+    size = np.delete(steps, jumps).mean()
+    drift = steps - size
+    drift[jumps] = 0
+    spread = np.ptp(np.append(np.cumsum(drift)[ticks], 0))
+    if len(ticks) < len(steps):
+        spread = max(spread, size)
+    error = spread * math.sqrt(1 + len(jumps)) / (size * (len(steps) - len(jumps)))
+    return Step(float(size), float(error)) if size > 0 else None
+
+
+def simplest_hz(rate_hz: float, error: float) -> float:
+    """The roundest rate that rounding in the file cannot tell from this one: 25,600 for 25,601.3 ± 3."""
+    rounded = [float(f"{rate_hz:.{digits}g}") for digits in range(1, 13)]
+    candidates = (*rounded[:2], 2.0 ** round(math.log2(rate_hz)), *rounded[2:])
+    return next((c for c in candidates if abs(c / rate_hz - 1) <= error + 1e-9), rate_hz)
+
+
+def placed(table: Iterator[Samples], step: float, clock: bool, place: Callable[[int], str]) -> Chunks:
+    """Pieces whose last row is time, as chunks without it that are cut and numbered at each jump."""
+    before, row, skipped = np.empty(0), 0, 0
+    for piece, following in pairwise(chain(table, [np.empty((1, 0))])):
+        count = piece.shape[1]
+        context = _context(piece[-1])
+        steps = _steps(np.concatenate([before[-context:], piece[-1], following[-1, :context]]), clock)
+        lead = len(before[-context:]) - 1  # the step that leads to this piece's first row
+        for back in np.flatnonzero(steps < -step)[:1]:
+            raise Unreadable(f"time runs backwards at {place(row + back - lead)}; split the file there")
+        first = 0
+        for jump in _jumps(steps, step).tolist():
+            if 0 <= (cut := jump - lead) < count:
+                if not (missing := steps[jump] / step - 1) + skipped < MAX_SAMPLE:
+                    raise Unreadable(f"time leaps beyond belief at {place(row + cut)}; mend that row")
+                yield row + skipped + first, piece[:-1, first:cut]
+                first, skipped = cut, skipped + round(missing)
+        yield row + skipped + first, piece[:-1, first:]
+        before, row = np.concatenate([before[-context:], piece[-1]]), row + count
+
+
+def _steps(times: Samples, clock: bool) -> Samples:
+    """A row without a time is given that of the row above, and a clock may pass midnight."""
+    if not (known := np.isfinite(times)).all():
+        latest = np.maximum.accumulate(np.where(known, np.arange(len(times)), known.argmax()))
+        times = np.nan_to_num(times[latest], posinf=0, neginf=0)
+    steps = np.diff(times)
+    if clock:
+        steps[steps < -DAY_S / 12] += DAY_S
+    return steps
+
+
+def _context(times: Samples) -> int:
+    """Enough rows to see the time move on several times."""
+    return 64 + 3 * len(times) // (1 + int(np.count_nonzero(times[1:] > times[:-1])))
+
+
+def _jumps(steps: Samples, step: float) -> NDArray[np.intp]:
+    """The steps after which the rows stay late. After rounding or jitter they catch up again."""
+    long = np.flatnonzero(steps > 1.5 * step)
+    if not len(long):
+        return long
+    times = np.append(0, np.cumsum(steps))
+    reach = _context(times)
+    late = np.append(times - step * np.arange(len(times)), 0)
+    before = np.column_stack([np.maximum(long + 1 - reach, 0), long + 1]).ravel()
+    after = np.column_stack([long + 1, np.minimum(long + 1 + reach, len(times))]).ravel()
+    return long[np.minimum.reduceat(late, after)[::2] - np.maximum.reduceat(late, before)[::2] > step / 2]
