@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Priority = Literal["low", "medium", "high"]
+from edge.config.scada import Priority
 
 
 @dataclass(frozen=True, slots=True)

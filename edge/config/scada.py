@@ -1,23 +1,137 @@
 """The broker, and how alarms behave."""
 
-from pydantic import NonNegativeFloat
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple, Self
+from urllib.parse import urlsplit
 
-from edge.config.section import Positive, Section
+from pydantic import AfterValidator, Field, model_validator
+
+from edge.config.section import Section
+
+Priority = Literal["low", "medium", "high"]
+KindName = Literal[
+    "inner_race", "outer_race", "ball", "cage", "unbalance", "misalignment", "looseness", "blade_pass",
+    "stall", "gear", "other_fault", "anomaly", "velocity", "velocity_shutdown", "stopped", "sensor", "daq",
+    "storage",
+]  # fmt: skip
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+    tls: bool
+
+
+def broker_address(url: str) -> Address:
+    # No message repeats the URL, as someone will have put a password in it.
+    if "@" in url:
+        raise ValueError("leave the login out of the URL; use mqtt.username and mqtt.password_file")
+    try:
+        parts = urlsplit(url if "://" in url else f"mqtt://{url}")
+        host, port, tls = parts.hostname, parts.port, parts.scheme == "mqtts"
+        extra = parts.path.strip("/") or parts.query or parts.fragment
+        if parts.scheme in ("mqtt", "mqtts") and host and host.encode("idna") and port != 0 and not extra:
+            return Address(host, port or (8883 if tls else 1883), tls)
+    except ValueError:
+        pass
+    raise ValueError("give the broker as mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS")
+
+
+def _url(url: str) -> str:
+    broker_address(url)
+    return url
+
+
+def _level(name: str) -> str:
+    if not name.isprintable() or set(name) & set("/+#\\") or name != name.strip() or name[:1] in "$.":
+        raise ValueError(
+            f"{name!r} would break a topic; leave out / + # \\, a leading $ or dot, and spaces at the ends"
+        )
+    return name
+
+
+def _levels(topic: str) -> str:
+    for level in topic.split("/"):
+        _level(level)
+    return topic
+
+
+def _topic(topic: str) -> str:
+    if not topic.isprintable() or set(topic) & set("+#"):
+        raise ValueError(f"{topic!r} must name one topic; leave out + and #")
+    return topic
+
+
+TopicName = Annotated[str, Field(min_length=1, max_length=64), AfterValidator(_level)]
+Topic = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_topic)]
+Delay = Annotated[float, Field(ge=0, le=3600)]
 
 
 class Mqtt(Section):
     """The connection to SCADA."""
 
-    url: str | None = None
-    """The broker, as `mqtt://HOST:PORT` or `mqtts://HOST:PORT`."""
-    publish_s: Positive = 1.0
+    url: Annotated[str, AfterValidator(_url)] | None = None
+    """The broker, as `mqtt://HOST:PORT`, or `mqtts://HOST:PORT` for TLS."""
+    dialect: Literal["json", "sparkplug"] = "json"
+    """Plain JSON, or Sparkplug B 3.0."""
+    protocol: Literal["5", "3.1.1"] = "5"
+    """The MQTT version."""
+    topic_root: Annotated[Topic, AfterValidator(_levels)] = "fanwatch"
+    """JSON topics begin with this and the fan's name. A replay appends `-replay` to it."""
+    group: TopicName = "fanwatch"
+    """The Sparkplug group; the fan's name is the edge node. A replay appends `-replay` to it."""
+    primary_host: TopicName | None = None
+    """The Sparkplug host application to wait for. While it is away, everything is kept for it."""
+    repeat_datatypes: bool = False
+    """Repeat each metric's datatype in Sparkplug data, for decoders that do not remember the birth."""
+    client_id: TopicName | None = None
+    """By default the topic root and the fan's name. A replay adds a suffix of its own."""
+    username: Annotated[str, Field(min_length=1, max_length=256)] | None = None
+    """The account to log in with."""
+    password_file: Path | None = None
+    """A file that holds the account's password. By default the systemd credential `mqtt-password`."""
+    ca_file: Path | None = None
+    """The authority that signed the broker's certificate, as PEM. By default the system's authorities."""
+    cert_file: Path | None = None
+    """This client's certificate, as PEM."""
+    key_file: Path | None = None
+    """Its unencrypted key. By default the systemd credential `mqtt-key`, or else in `cert_file`."""
+    read_back: bool = True
+    """With Sparkplug or MQTT 3.1.1 a broker drops what it denies without a word, so an alarm counts as
+    delivered once it has been read back. Turn this off only for an account that may not read its topics."""
+    commands: bool = False
+    """Let SCADA acknowledge and shelve alarms. Whoever may write to the command topic then can."""
+    publish_s: Annotated[float, Field(ge=0.1, le=60)] = 1.0
     """Time from one set of measurements to the next."""
+    keepalive_s: Annotated[int, Field(ge=1, le=600)] = 10
+    """A broker that leaves a message unanswered for this long is taken for lost. The broker announces
+    our own death after one and a half times this."""
+    buffer_mb: Annotated[float, Field(ge=0, le=100_000)] = 256
+    """Disk space for measurements while the broker is away. The oldest go first; alarms never do."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.url and not broker_address(self.url).tls and (self.ca_file or self.cert_file):
+            raise ValueError("certificates are set but the URL is not encrypted; begin it with mqtts://")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+        if self.password_file and not self.username:
+            raise ValueError("password_file needs username")
+        if self.primary_host and self.dialect != "sparkplug":
+            raise ValueError('primary_host needs dialect = "sparkplug"')
+        return self
 
 
 class Alarms(Section):
-    """Departures from the table of alarm kinds."""
+    """Departures from the table of alarm kinds, and limits on the life cycle."""
 
-    on_delay_s: dict[str, NonNegativeFloat] = {}
+    on_delay_s: dict[KindName, Delay] = {}
     """How long a condition must persist before it alarms, by kind."""
-    off_delay_s: dict[str, NonNegativeFloat] = {}
+    off_delay_s: dict[KindName, Delay] = {}
     """How long a condition must stay away before its alarm clears, by kind."""
+    priority: dict[KindName, Priority] = {}
+    """`low`, `medium` or `high`, by kind."""
+    longest_shelf_h: Annotated[float, Field(gt=0, le=24 * 90)] = 24
+    """The longest time an alarm can be shelved for."""
+    flood_alarms: Annotated[int, Field(ge=2, le=1000)] = 10
+    """More alarms than this in ten minutes are a flood, which lasts until there are fewer than half."""

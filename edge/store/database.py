@@ -1,0 +1,180 @@
+"""SQLite files that carry a version, and that a daemon outlives when they fill up or break."""
+
+import sqlite3
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+from typing import TypeVar
+
+import structlog
+
+from edge.errors import StateError
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+
+BUSY_S = 2.0
+# The new file works at once, but its loss must stand long enough to become an alarm.
+DAMAGE_REPORTED_S = 60.0
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class DamageError(sqlite3.DatabaseError):
+    """For work to raise when SQLite reads a row well, but what the row holds is garbled."""
+
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """`name` says what the file is, as in "alarm journal". `schema` is the SQL that creates it."""
+
+    name: str
+    version: int
+    schema: str
+
+    @property
+    def application_id(self) -> int:
+        return zlib.crc32(f"fanwatch {self.name}".encode()) >> 1
+
+
+class Database:
+    """For any thread. Only construction raises, and only for a newer or foreign file.
+
+    `problem` says why the last write failed. `replaced` counts the damaged files set aside.
+    """
+
+    def __init__(self, path: Path, layout: Layout) -> None:
+        self.path, self._layout = path, layout
+        self.replaced = 0
+        self._lock = Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._closed = self._durable = False
+        self._failure: str | None = None
+        self._damage: tuple[str, float] | None = None
+        self._attempt(lambda _: None, durable=False)
+
+    @property
+    def problem(self) -> str | None:
+        recent = self._damage and time.monotonic() - self._damage[1] < DAMAGE_REPORTED_S
+        return self._failure or (self._damage[0] if self._damage and recent else None)
+
+    def run(self, work: Callable[[sqlite3.Connection], T], durable: bool = False) -> T | None:
+        """What `work` returns, done as one transaction, or None if that failed.
+
+        Every commit survives the death of the process; a `durable` one also a power cut.
+        """
+        with self._lock:
+            try:
+                return None if self._closed else self._attempt(work, durable)
+            except StateError as error:
+                self._fail(str(error))
+                return None
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._disconnect()
+
+    def _attempt(
+        self, work: Callable[[sqlite3.Connection], T], durable: bool, again: bool = True
+    ) -> T | None:
+        try:
+            connection = self._connection or self._connect()
+            if durable != self._durable:
+                connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                self._durable = durable
+            changes = connection.total_changes
+            with connection:
+                result = work(connection)
+        except sqlite3.Error as error:
+            self._fail(f"{self.path}: {error}")
+            if again and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE and self._set_aside():
+                return self._attempt(work, durable, again=False)
+            return None
+        # A full disk can still be read, so only a write shows that the trouble is over.
+        if connection.total_changes > changes:
+            self._failure = None
+        return result
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.path, BUSY_S, check_same_thread=False)
+        try:
+            if not _holds(connection, self.path, self._layout):
+                connection.executescript(
+                    f"PRAGMA auto_vacuum = INCREMENTAL; BEGIN; {self._layout.schema};"
+                    f"PRAGMA application_id = {self._layout.application_id};"
+                    f"PRAGMA user_version = {self._layout.version}; COMMIT"
+                )
+            connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304"
+            )
+        except BaseException:
+            connection.close()
+            raise
+        self._connection, self._durable, self._failure = connection, False, None
+        return connection
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _fail(self, failure: str) -> None:
+        if failure != self._failure:
+            log.error(f"cannot use the {self._layout.name}", why=failure)
+        self._failure = failure
+
+    def _set_aside(self) -> bool:
+        self._disconnect()
+        kept = f"{self.path.name}.damaged-{time.time_ns() // 1_000_000}"
+        try:
+            for suffix in ("-wal", "-shm", ""):
+                with suppress(FileNotFoundError):
+                    self.path.with_name(self.path.name + suffix).rename(self.path.with_name(kept + suffix))
+        except OSError:
+            return False
+        self.replaced += 1
+        self._damage = f"the {self._layout.name} was damaged and is kept as {kept}", time.monotonic()
+        log.error(self._damage[0])
+        return True
+
+
+@contextmanager
+def visit(path: Path, layout: Layout, mode: str = "ro") -> Iterator[sqlite3.Connection]:
+    """A daemon's file, from outside and while it runs. Nothing is created or set aside; failures raise.
+
+    `mode` is `ro` or `rw`, and may go on with more of SQLite's URI parameters.
+    """
+    try:
+        if not path.is_file():
+            raise StateError(f"{path.parent}: no {layout.name} here; give the daemon's --config or --state")
+        uri = f"{path.resolve().as_uri()}?mode={mode}"
+        with closing(sqlite3.connect(uri, BUSY_S, uri=True)) as connection, connection:
+            if not _holds(connection, path, layout):
+                raise StateError(f"{path}: the {layout.name} is still empty")
+            yield connection
+    except (sqlite3.Error, PermissionError) as error:
+        raise StateError(f"{path}: {error}; if it is the service's, run this as its user") from error
+
+
+def _holds(connection: sqlite3.Connection, path: Path, layout: Layout) -> bool:
+    """Whether the file has this layout already. If not, it is empty."""
+    application_id, version, tables = connection.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if not (application_id or tables):
+        return False
+    if application_id != layout.application_id:
+        raise StateError(f"{path}: not a fanwatch {layout.name}; move it away or use another state folder")
+    if version != layout.version:
+        raise StateError(
+            f"{path}: {layout.name} of format {version}, but this fanwatch reads format {layout.version}; "
+            "use the fanwatch that wrote it, or another state folder"
+        )
+    return True
