@@ -1,42 +1,78 @@
 """The machine, and where on it each sensor sits."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
+from pydantic import Field, model_validator
+
+from edge.config.bearings import Bearing
 from edge.config.section import Positive, Section
 
+Ratio = Annotated[float, Field(ge=0.01, le=100)]
+Standard = Literal["14694-BV-3", "14694-BV-4", "20816-3-medium", "20816-3-large"]
 
-class Machine(Section):
-    """The fan. Whatever is left out is not assessed."""
 
-    rpm: Positive | None = None
-    """Nominal shaft speed; the true speed is found near it."""
-    power_kw: Positive | None = None
-    """Motor power, which chooses the velocity limits."""
+class Machine(Bearing):
+    """The fan. Whatever is left out is not assessed. Its bearing serves every sensor that names none."""
+
+    rpm: Annotated[float, Field(ge=10, le=100_000)] | None = None
+    """Nominal speed of the impeller's shaft; the true speed is found near it."""
+    power_kw: Annotated[float, Field(gt=0, le=100_000)] | None = None
+    """Motor power. Velocity limits follow ISO 14694 BV-3 up to 300 kW, and ISO 20816-3 above."""
     mounting: Literal["rigid", "flexible"] | None = None
-    """How the fan is supported, which chooses the velocity limits."""
-    blades: int | None = None
+    """How the fan is supported. Left out, the higher velocity limits of a flexible mounting apply."""
+    standard: Standard | None = None
+    """The table of velocity limits to use instead of the one that the power chooses."""
+    velocity_limits_mm_s: tuple[Positive, Positive, Positive] | None = None
+    """Your own limits instead of any table: as new, alarm, shutdown."""
+    blades: Annotated[int, Field(ge=2, le=200)] | None = None
     """Number of impeller blades."""
-    bearing: str | None = None
-    """Catalogue number of the bearing under every sensor that names none of its own."""
-    speed_topic: str | None = None
+    teeth: Annotated[int, Field(ge=5, le=1000)] | None = None
+    """Teeth of the gear on the shaft whose speed is `rpm`."""
+    mating_teeth: Annotated[int, Field(ge=5, le=1000)] | None = None
+    """Teeth of the gear that it meshes with."""
+    belt_order: Annotated[float, Field(ge=0.02, le=2)] | None = None
+    """Laps of the belt for each turn of the shaft: pulley circumference over belt length."""
+    line_hz: Annotated[float, Field(ge=1, le=1000)] | None = None
+    """Supply frequency. Left out, the hum of both 50 Hz and 60 Hz is recognised."""
+    pulses_per_turn: Annotated[int, Field(ge=1, le=4096)] = 1
+    """Pulses that the tachometer gives for each turn of the shaft."""
+    speed_topic: Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^#+\x00]*$")] | None = None
     """MQTT topic on which the drive publishes the shaft speed in rpm, as a plain number."""
 
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (limits := self.velocity_limits_mm_s) and not limits[0] <= limits[1] <= limits[2]:
+            raise ValueError("velocity_limits_mm_s must rise: as new, alarm, shutdown")
+        if self.mating_teeth and not self.teeth:
+            raise ValueError("mating_teeth needs teeth")
+        return self
 
-class Placement(Section):
+
+class Placement(Bearing):
     """What one accelerometer listens to."""
 
-    bearing: str | None = None
-    """Catalogue number of the bearing under this sensor."""
-    orders: tuple[Positive, Positive, Positive, Positive] | None = None
-    """The bearing's inner race, outer race, ball spin and cage frequencies, over shaft speed."""
+    direction: Literal["radial", "horizontal", "vertical", "axial"] = "radial"
+    """Which way it points. Along the shaft, a strong 1× line means misalignment rather than unbalance."""
+    shaft_ratio: Ratio = 1.0
+    """Speed of the shaft under this sensor over `machine.rpm`, for belt and gear drives."""
 
 
 class Analysis(Section):
-    """How the signal is cut."""
+    """How the signal is cut, and how the baseline is learnt."""
 
-    hop: int = 2048
+    hop: Annotated[int, Field(ge=64, le=120_000)] = 2048
     """Samples from the start of one window to the start of the next."""
-    frame_s: Positive = 4.0
-    """Length of the frames that levels and spectra are taken from."""
-    frame_hop_s: Positive = 2.0
+    frame_s: Annotated[float, Field(ge=0.5, le=60)] = 4.0
+    """Length of the frames that levels and spectra are taken from. It should hold 16 turns or more."""
+    frame_hop_s: Annotated[float, Field(ge=0.25, le=60)] = 2.0
     """Time from one frame to the next."""
+    learn_baseline: bool = True
+    """Learn a baseline unasked where there is none. If false, only `fanwatch baseline learn` starts one."""
+    baseline_hours: Annotated[float, Field(ge=0.005, le=2000)] = 24.0
+    """Steady running at each speed that a baseline is learnt from. It is then frozen."""
+
+    @model_validator(mode="after")
+    def _frames_meet(self) -> Self:
+        if self.frame_hop_s > self.frame_s:
+            raise ValueError("frame_hop_s is longer than frame_s, so some of the signal would go unseen")
+        return self

@@ -1,0 +1,84 @@
+"""One transform a channel, and the spectra that are read from it."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.records import Samples
+
+Floats = NDArray[np.float32]
+Bins = NDArray[np.complex64]
+
+HANN_BINS = 1.5
+"""The noise bandwidth of the Hann window: a tone's power, summed over bins, is this much too large."""
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The unwindowed transform of one signal, scaled so that a tone's bin has half its peak amplitude."""
+
+    bins: Bins
+    step_hz: float
+
+    @property
+    def top_hz(self) -> float:
+        return (len(self.bins) - 1) * self.step_hz
+
+    @cached_property
+    def hann(self) -> Bins:
+        """The same under a Hann window, which in frequency is a three-point filter."""
+        windowed = self.bins.copy()
+        windowed[1:-1] -= 0.5 * (self.bins[:-2] + self.bins[2:])
+        return windowed
+
+    @cached_property
+    def power(self) -> Floats:
+        """A tone's mean square at its bin."""
+        return 2 * np.abs(self.hann) ** 2
+
+    @cached_property
+    def prominence(self) -> Floats:
+        """Each bin's power over that of the noise around it."""
+        return self.power / noise_floor(self.power)
+
+
+def transform(samples: Samples | Floats, rate_hz: float) -> list[Spectrum]:
+    """A spectrum for each row, less its mean. The oldest few samples are dropped to reach a fast length."""
+    rows = samples[:, -fast_length(samples.shape[1]) :]
+    centred = np.subtract(rows, rows.mean(axis=1, keepdims=True), out=np.empty(rows.shape, np.float32))
+    return [Spectrum(bins, rate_hz / rows.shape[1]) for bins in np.fft.rfft(centred, norm="forward")]
+
+
+@lru_cache(64)
+def fast_length(limit: int) -> int:
+    """The longest length within `limit` that has no prime factor above 5."""
+    odd = (3**threes * 5**fives for threes in range(8) for fives in range(8))
+    return max(factor << (limit // factor).bit_length() - 1 for factor in odd if factor <= limit)
+
+
+def noise_floor(power: Floats, block: int = 48) -> Floats:
+    """The mean power of the noise under the lines, along the last axis.
+
+    Noise power is exponential, so its mean is its median over ln 2, and lines hardly move a median.
+    Each block takes the higher of its own and its neighbourhood's, since a low floor invents lines.
+    """
+    *rows, length = power.shape
+    block = min(block, length)
+    count = length // block
+    medians = np.sort(power[..., : count * block].reshape(*rows, count, block))[..., block // 2]
+    around = medians.copy()
+    around[..., 1:-1] = (medians[..., :-2] + medians[..., 1:-1] + medians[..., 2:]) / 3
+    floors = np.maximum(np.maximum(medians, around) / np.float32(np.log(2)), np.float32(1e-30))
+    widths = np.full(count, block)
+    widths[-1] += length - count * block
+    return np.repeat(floors, widths, axis=-1)
+
+
+def velocity_spectrum(samples: Samples, rate_hz: float, low_hz: float = 2.0) -> tuple[Samples, Samples]:
+    """Frequencies from `low_hz` up, and the RMS velocity of a line at each: m/s for a signal in m/s2."""
+    (spectrum,) = transform(samples[np.newaxis], rate_hz)
+    first = max(int(np.ceil(low_hz / spectrum.step_hz)), 2)
+    hz = np.arange(first, len(spectrum.bins), dtype=np.float64) * spectrum.step_hz
+    return hz, np.sqrt(spectrum.power[first:]) / (2 * np.pi * hz)
