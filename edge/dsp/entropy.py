@@ -1,84 +1,93 @@
-"""Permutation entropies of a channels-by-samples window, all from one kernel."""
+"""Permutation entropies of a channels × samples window, all from one kernel.
+
+A vector is `m` samples, `delay` apart. Its pattern is their ascending order, with equal values ranked by
+position. Its weight is A × mean |sample| + (1 − A) × mean |difference of neighbours|, so remove any DC first.
+The entropy is −Σ p ln p over the weighted histogram of the m! patterns. At scale s the samples are the means
+of blocks of s. The variants differ only in the weight, the channels, and whether the blocks are laid from the
+first sample alone or from each of the first s ("refined composite"), whose histograms are then averaged.
+
+A window in which any channel is constant or not finite gives NaN.
+"""
 
 import math
+from functools import lru_cache
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edge.dsp.patterns import Plan, pattern_entropies, plan
+
+MAX_DIMENSION = 7
+MAX_SCALES = 500
+MAX_CELLS = 2**24  # of all histograms together, which allows 215 scales at m = 6 and 81 at m = 7
+
 
 def aape(x: ArrayLike, *, m: int = 5, delay: int = 1, A: float = 0.5) -> float:
-    return float(_entropy(x, 1, m, delay, A, False)[0])
+    """Amplitude-aware permutation entropy of one channel (Azami and Escudero, 2016)."""
+    return mvaape(_one_channel(x), m=m, delay=delay, A=A)
 
 
 def mvaape(x: ArrayLike, *, m: int = 5, delay: int = 1, A: float = 0.5) -> float:
+    """Multivariate AAPE: all channels add to one histogram. At most ln m!."""
     return float(_entropy(x, 1, m, delay, A, False)[0])
 
 
 def mvmaape(x: ArrayLike, scales: int = 20, *, m: int = 5, delay: int = 1, A: float = 0.5) -> np.ndarray:
+    """mvAAPE at scales 1 to `scales`, with blocks laid from the first sample alone."""
     return _entropy(x, scales, m, delay, A, False)
 
 
 def rcmaape(x: ArrayLike, scales: int = 20, *, m: int = 5, delay: int = 1, A: float = 0.5) -> np.ndarray:
-    return _entropy(x, scales, m, delay, A, True)
+    """Refined composite multiscale AAPE of one channel."""
+    return _entropy(_one_channel(x), scales, m, delay, A, True)
 
 
 def rcmvmaape(x: ArrayLike, scales: int = 20, *, m: int = 5, delay: int = 1, A: float = 0.5) -> np.ndarray:
+    """Refined composite multivariate multiscale AAPE. Scale 1 is mvAAPE."""
     return _entropy(x, scales, m, delay, A, True)
 
 
 def rcmvmpe(x: ArrayLike, scales: int = 20, *, m: int = 5, delay: int = 1) -> np.ndarray:
+    """RCmvMAAPE with every weight 1."""
     return _entropy(x, scales, m, delay, None, True)
 
 
 def mpe(x: ArrayLike, scales: int = 20, *, m: int = 5, delay: int = 1) -> np.ndarray:
-    return _entropy(x, scales, m, delay, None, False) / math.log(math.factorial(m))
+    """Multiscale permutation entropy of one channel: unweighted, and divided by ln m! to run from 0 to 1."""
+    return _entropy(_one_channel(x), scales, m, delay, None, False) / math.log(math.factorial(m))
+
+
+def _one_channel(x: ArrayLike) -> np.ndarray:
+    x = np.asarray(x)
+    if x.ndim > 1 and len(x) != 1:
+        raise ValueError(f"this entropy takes one channel, not shape {x.shape}")
+    return x
 
 
 def _entropy(x: ArrayLike, scales: int, m: int, delay: int, A: float | None, refined: bool) -> np.ndarray:
-    window = np.array(x, dtype=np.float64, order="C", ndmin=2)
-    if window.ndim != 2 or window.shape[1] < scales * ((m - 1) * delay + 2) - 1:
-        raise ValueError(f"a window of shape {window.shape} is too short for {scales} scales")
-    if not np.isfinite(window).all() or (np.ptp(window, axis=1) == 0).any():
-        return np.full(scales, np.nan)
-    return _kernel(window, scales, m, delay, -1.0 if A is None else float(A), refined, math.factorial(m))
+    window = np.array(x, dtype=np.float64, order="C", ndmin=2, copy=None).view()
+    window.setflags(write=False)  # one array type, so one compilation
+    return pattern_entropies(window, *_checked_plan(window.shape, scales, m, delay, A, refined))
 
 
-@numba.njit(cache=True, nogil=True)
-def _kernel(
-    x: np.ndarray, scales: int, m: int, delay: int, A: float, refined: bool, patterns: int
-) -> np.ndarray:
-    out = np.zeros(scales)
-    sums = np.zeros(x.shape)
-    for scale in range(1, scales + 1):
-        length = x.shape[1] - scale + 1
-        lag = scale * delay
-        for c in range(x.shape[0]):
-            for i in range(length):
-                sums[c, i] += x[c, i + scale - 1]
-        offsets = scale if refined else 1
-        mean = np.zeros(patterns)
-        for offset in range(offsets):
-            histogram = np.zeros(patterns)
-            total = 0.0
-            for c in range(x.shape[0]):
-                for j in range(offset, length - (m - 1) * lag, scale):
-                    code, level, change = 0, 0.0, 0.0
-                    for i in range(m):
-                        here = sums[c, j + i * lag]
-                        smaller = 0
-                        for k in range(i + 1, m):
-                            smaller += sums[c, j + k * lag] < here
-                        code = code * (m - i) + smaller
-                        level += abs(here)
-                        if i:
-                            change += abs(here - sums[c, j + (i - 1) * lag])
-                    weight = 1.0 if A < 0 else A * level / m + (1 - A) * change / (m - 1)
-                    histogram[code] += weight
-                    total += weight
-            for code in range(patterns):
-                mean[code] += histogram[code] / max(total, 1e-300) / offsets
-        for p in mean:
-            if p > 0:
-                out[scale - 1] -= p * np.log(p)
-    return out
+@lru_cache(maxsize=32)
+def _checked_plan(
+    shape: tuple[int, ...], scales: int, m: int, delay: int, A: float | None, refined: bool
+) -> Plan:
+    if len(shape) != 2 or 0 in shape:
+        raise ValueError(f"a window is channels × samples, not shape {shape}")
+    if m not in range(2, MAX_DIMENSION + 1):
+        raise ValueError(f"m must be a whole number from 2 to {MAX_DIMENSION}, not {m}")
+    if not (scales >= 1 and delay >= 1) or scales % 1 or delay % 1:
+        raise ValueError(f"scales and delay must be whole numbers from 1, not {scales} and {delay}")
+    if A is not None and not 0 <= A <= 1:
+        raise ValueError(f"A must be from 0 to 1, not {A}")
+    needed = scales * ((m - 1) * delay + 1) + (scales - 1 if refined else 0)
+    if shape[1] < needed:
+        raise ValueError(
+            f"scale {scales} with m = {m} and delay {delay} needs {needed} samples a channel, "
+            f"and the window (channels × samples) has shape {shape}"
+        )
+    if scales > MAX_SCALES or scales * (scales + 1) // 2 * math.factorial(int(m)) > MAX_CELLS:
+        raise ValueError(f"{scales} scales are too many at m = {m}: lower one or the other")
+    return plan(shape, int(scales), int(m), int(delay), None if A is None else float(A), refined)
