@@ -46,7 +46,7 @@ KINDS = {kind.name: kind for kind in (
     Kind("velocity", "machine", "medium", 3, 10, "Vibration velocity is over its limit",
          "Confirm with a handheld meter and follow the site's procedure for high vibration."),
     Kind("velocity_shutdown", "machine", "high", 3, 10, "Vibration velocity is over its shutdown limit",
-         "Damage is likely at this level. Start the standby fan, then stop this one, by the site's procedure."),
+         "Damage is likely. Start the standby fan, then stop this one, by the site's procedure."),
     Kind("stopped", "machine", "high", 3, 3, "The fan has stopped",
          "Confirm that air is moving. If the fan runs, check the sensors' common cable and supply."),
     Kind("sensor", "monitor", "medium", 2, 5, "A sensor cannot be believed, so its bearing is not watched",

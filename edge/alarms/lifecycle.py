@@ -81,7 +81,7 @@ class Lifecycle:
         fields: dict[str, Any] = {"active": change.active, "findings": change.findings}
         if change.change == "raised":
             fields["since_utc_s"] = utc_s - (change.time_s - change.since_s)
-            self._count(utc_s, coming=1)
+            self._count(utc_s, coming=int(self.present[kind].state != "shelved"))
             if self.flood and self._priority[kind] != "high" and any(e.kind == kind for e in self._raised):
                 cause = "raised again in a flood"
         step = self._step(

@@ -125,11 +125,11 @@ class Mqtt(Section):
 class Alarms(Section):
     """Departures from the table of alarm kinds, and limits on the life cycle."""
 
-    on_delay_s: dict[KindName, Delay] = {}
+    on_delay_s: dict[KindName, Delay] = Field(default_factory=dict)
     """How long a condition must persist before it alarms, by kind."""
-    off_delay_s: dict[KindName, Delay] = {}
+    off_delay_s: dict[KindName, Delay] = Field(default_factory=dict)
     """How long a condition must stay away before its alarm clears, by kind."""
-    priority: dict[KindName, Priority] = {}
+    priority: dict[KindName, Priority] = Field(default_factory=dict)
     """`low`, `medium` or `high`, by kind."""
     longest_shelf_h: Annotated[float, Field(gt=0, le=24 * 90)] = 24
     """The longest time an alarm can be shelved for."""

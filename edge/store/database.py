@@ -21,6 +21,7 @@ T = TypeVar("T")
 BUSY_S = 2.0
 # The new file works at once, but its loss must stand long enough to become an alarm.
 DAMAGE_REPORTED_S = 60.0
+_FILES = ("-wal", "-shm", "")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -75,6 +76,13 @@ class Database:
             except StateError as error:
                 self._fail(str(error))
                 return None
+
+    def erase(self) -> None:
+        """Delete the file. The next use makes a new one."""
+        with self._lock, suppress(OSError):
+            self._disconnect()
+            for suffix in _FILES:
+                self.path.with_name(self.path.name + suffix).unlink(missing_ok=True)
 
     def close(self) -> None:
         with self._lock:
@@ -134,7 +142,7 @@ class Database:
         self._disconnect()
         kept = f"{self.path.name}.damaged-{time.time_ns() // 1_000_000}"
         try:
-            for suffix in ("-wal", "-shm", ""):
+            for suffix in _FILES:
                 with suppress(FileNotFoundError):
                     self.path.with_name(self.path.name + suffix).rename(self.path.with_name(kept + suffix))
         except OSError:

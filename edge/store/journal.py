@@ -54,6 +54,7 @@ class Journal:
     """For the worker and the sender alike. No storage failure makes a method raise."""
 
     def __init__(self, folder: Path, config: Config, role: Role) -> None:
+        self.folder = folder
         self._database = Database(folder / FILE, LAYOUT)
         self._lock = RLock()
         self._has_broker = config.mqtt.url is not None

@@ -1,28 +1,184 @@
-"""The thread that talks to the broker."""
+"""The thread that talks to the broker, and starts again whatever goes wrong."""
 
+import select
+import socket
+import time
 from collections.abc import Sequence
+from contextlib import suppress
+from threading import Thread
+
+import structlog
 
 from edge.config import Config
+from edge.errors import FanwatchError
 from edge.records import Role
+from edge.store.backlog import Backlog
 from edge.store.journal import Journal
 from edge.tags import Snapshot, Tag
+from edge.uplink.connection import BrokerError, Connection
+from edge.uplink.dialect import Dialect
+from edge.uplink.inbox import Inbox
+from edge.uplink.login import password, tls_context
+from edge.uplink.payloads import Origin
+from edge.uplink.plain import Plain
+from edge.uplink.present import Present
+from edge.uplink.session import Session, Sources
+from edge.uplink.topics import Topics
+
+log = structlog.get_logger()
+
+FIRST_RETRY_S, LAST_RETRY_S = 0.1, 4.0
+STEADY_S = 10.0
+DRAIN_S, CLOSE_S = 2.4, 3.0
+HOST_WAIT_S = 0.5
+# A fast replay's snapshots are taken several at a time, as each change of thread costs the worker.
+RING_EVERY_S = 0.05
 
 
 class Uplink:
-    """No method but `close` ever waits. `problem` says why SCADA is not being reached.
-
-    `drive_rpm` is the speed last published on the machine's speed topic, or None once that is stale.
-    """
+    """No method but `close` ever waits. `problem` says why SCADA is not being reached."""
 
     def __init__(self, config: Config, role: Role, journal: Journal, tags: Sequence[Tag]) -> None:
-        self.problem: str | None = None
-        self.drive_rpm: float | None = None
+        self._config, self._journal, self._topics = config, journal, Topics(config, role)
+        # A secret that cannot be read is a mistake in the configuration, which no retry would mend.
+        password(config.mqtt)
+        tls_context(config.mqtt)
+        self.problem: str | None = "not connected yet"
+        self._inbox = Inbox(config, journal)
+        self._present = Present(tags, config.mqtt.publish_s)
+        self._dialect = self._choose_dialect(tags)
+        self._backlog = Backlog(journal.folder, config.mqtt.buffer_mb)
+        self._bell, self._rope = socket.socketpair()
+        self._bell.setblocking(False)
+        self._rope.setblocking(False)
+        self._rung_s = 0.0
+        self._drain_until_s: float | None = None
+        self._thread = Thread(target=self._run, name="sender", daemon=True)
+        self._thread.start()
+
+    @property
+    def drive_rpm(self) -> float | None:
+        """The speed last published on the machine's speed topic, or None once that is stale."""
+        return self._inbox.drive_rpm
 
     def wake(self) -> None:
         """The journal has something new."""
+        with suppress(OSError):
+            self._rope.send(b"\0")
 
     def publish(self, snapshot: Snapshot) -> None:
-        pass
+        self._present.add(snapshot)
+        if (now_s := time.monotonic()) - self._rung_s > RING_EVERY_S:
+            self._rung_s = now_s
+            self.wake()
 
     def close(self) -> None:
         """Send what is pending, for at most 3 s, and say goodbye."""
+        self._journal.end_tests()
+        self._drain_until_s = time.monotonic() + DRAIN_S
+        self.wake()
+        self._thread.join(CLOSE_S)
+        self._backlog.add(self._present.late(keep=0))
+        self._backlog.close()
+        self._rope.close()
+        if pending := self._journal.pending:
+            log.warning(
+                "alarm changes are still pending; the next start on this state folder sends them",
+                pending=pending,
+                why=self.problem or "the broker is slow",
+            )
+
+    def _choose_dialect(self, tags: Sequence[Tag]) -> Dialect:
+        if self._config.mqtt.dialect == "json":
+            return Plain(self._topics, tags, self._journal, self._inbox, self._present.valid_for_s)
+        from edge.uplink.sparkplug import Sparkplug
+
+        return Sparkplug(self._topics, tags, self._journal, self._inbox)
+
+    def _run(self) -> None:
+        pause_s = FIRST_RETRY_S
+        with self._bell:
+            while True:
+                began_s, last_try = time.monotonic(), self._drain_until_s is not None
+                try:
+                    self._connect()
+                    return
+                except FanwatchError as error:
+                    self._report(str(error))
+                except Exception as error:
+                    log.exception("the sender failed, and starts again")
+                    self.problem = f"the sender failed: {error!r}"
+                if last_try or self._out_of_time():
+                    return
+                if time.monotonic() - began_s > STEADY_S:
+                    pause_s = FIRST_RETRY_S
+                self._pause(pause_s)
+                pause_s = min(2 * pause_s, LAST_RETRY_S)
+
+    def _pause(self, seconds: float) -> None:
+        until_s = time.monotonic() + seconds
+        while self._drain_until_s is None and (left_s := until_s - time.monotonic()) > 0:
+            select.select([self._bell], [], [], left_s)
+            self._tidy()
+            self._backlog.add(self._present.late())
+
+    def _connect(self) -> None:
+        """Returns only after a goodbye."""
+        settings, topics = self._config.mqtt, self._topics
+        connection = Connection(settings, topics.client_id(), topics.json("receipt"), self._dialect.will)
+        session = None
+        try:
+            while not connection.accepted:
+                if self._out_of_time():
+                    raise BrokerError(f"the broker {settings.url} does not answer")
+                connection.exchange(0.1)
+            if speed_topic := self._config.machine.speed_topic:
+                connection.subscribe(speed_topic, qos=0)
+            origin = Origin(fan=self._config.name, role=topics.role)
+            sources = Sources(origin, self._journal, self._backlog, self._present)
+            session = Session(connection, self._dialect, sources, settings.keepalive_s)
+            self._converse(connection, session)
+        finally:
+            connection.drop()
+            if session:
+                session.settle()
+                self._backlog.add(session.unconfirmed())
+
+    def _converse(self, connection: Connection, session: Session) -> None:
+        while True:
+            # Both are read first, so that whatever came before the ring or the close is in this step.
+            self._tidy()
+            closing = self._drain_until_s is not None
+            wait_s = session.step()
+            self._report(session.problem)
+            hopeless = self._dialect.awaited and time.monotonic() - connection.opened_s > HOST_WAIT_S
+            if closing and (hopeless or not session.busy or self._out_of_time()):
+                self._dialect.end(connection)
+                return
+            for message in connection.exchange(0.05 if closing else wait_s, [self._bell]):
+                if message.topic == self._config.machine.speed_topic:
+                    self._inbox.hear_speed(message)
+                    continue
+                try:
+                    self._dialect.hear(message)
+                except BrokerError:
+                    self._dialect.end(connection)
+                    # Whatever lands now has reached the broker, but not the host.
+                    connection.doubt_all()
+                    raise
+
+    def _tidy(self) -> None:
+        with suppress(BlockingIOError):
+            self._bell.recv(4096)
+        if self._journal.problem:
+            self._backlog.make_room()
+
+    def _out_of_time(self) -> bool:
+        return self._drain_until_s is not None and time.monotonic() > self._drain_until_s
+
+    def _report(self, problem: str | None) -> None:
+        if problem and problem != self.problem:
+            log.warning("SCADA is not being reached", why=problem, pending=self._journal.pending)
+        elif self.problem and not problem:
+            log.info("publishing", broker=self._config.mqtt.url, topics=self._topics.filter)
+        self.problem = problem

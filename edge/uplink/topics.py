@@ -18,6 +18,11 @@ class Topics:
     def root(self) -> str:
         return f"{self._apart(self.config.mqtt.topic_root)}/{self.config.name}"
 
+    @property
+    def filter(self) -> str:
+        """What to subscribe to for all that this fan says."""
+        return self.json("#") if self.config.mqtt.dialect == "json" else self.sparkplug("+")
+
     def json(self, leaf: str) -> str:
         """`leaf` is `health`, `values`, `history`, `commands`, `receipt`, or `#` for all."""
         return f"{self.root}/{leaf}"

@@ -1,0 +1,264 @@
+"""One connection to the broker, and what became of each message sent on it.
+
+Each connection has a paho client of its own, driven by the caller's thread. So paho never resends from
+a queue of its own, its callbacks only take notes, and no lock is shared with them.
+"""
+
+import select
+import socket
+import ssl
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import paho.mqtt.client as mqtt
+import structlog
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from edge.config.scada import Mqtt, broker_address
+from edge.errors import FanwatchError
+from edge.uplink.login import password, tls_context
+
+log = structlog.get_logger()
+
+ECHO_S = 2.0
+LARGEST_PACKET = 1 << 20
+_DISCONNECT_WITH_WILL = 4
+_LOGIN = "check mqtt.username, the password and the client certificate"
+_CURES = {
+    132: 'set mqtt.protocol = "3.1.1"',
+    133: "set mqtt.client_id to one that it allows",
+    134: _LOGIN,
+    135: _LOGIN,
+    142: "another client has the same id; give each fan a name of its own",
+}
+
+
+class BrokerError(FanwatchError):
+    """The connection failed or was refused."""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """With `read_back`, it counts as accepted only once it has come back on our own subscription."""
+
+    topic: str
+    payload: bytes
+    qos: int = 1
+    retain: bool = False
+    read_back: bool = False
+
+
+@dataclass(slots=True)
+class Flight:
+    """`mid` is the QoS 1 packet that answers for the message: its own, or a later receipt."""
+
+    message: Message
+    cargo: object
+    sent_s: float
+    unheard: bool
+    mid: int | None = None
+    answered_s: float | None = None
+    denial: str | None = None
+
+
+class Connection:
+    """Construction waits for TCP and TLS. `will` is asked for only once a CONNECT is certain to follow."""
+
+    def __init__(
+        self, settings: Mqtt, client_id: str, receipt_topic: str, will: Callable[[], Message] | None = None
+    ) -> None:
+        assert settings.url
+        self._settings, self._receipt_topic, self._will = settings, receipt_topic, will
+        self._v5 = settings.protocol == "5"
+        self.flights: deque[Flight] = deque()
+        self.reads_back = False
+        self.opened_s = time.monotonic()
+        self._heard: list[mqtt.MQTTMessage] = []
+        self._subscriptions: dict[int | None, str] = {}
+        self._refusal: ReasonCode | None = None
+        self._complaint = ""
+        self.accepted = False
+        self._client = client = mqtt.Client(
+            CallbackAPIVersion.VERSION2,
+            client_id,
+            protocol=mqtt.MQTTv5 if self._v5 else mqtt.MQTTv311,
+            reconnect_on_failure=False,
+        )
+        for name in ("socket_open", "connect", "disconnect", "subscribe", "publish", "message", "log"):
+            setattr(client, f"on_{name}", _guarded(getattr(self, f"_on_{name}")))
+        if settings.username:
+            client.username_pw_set(settings.username, password(settings))  # type: ignore[arg-type]
+        if context := tls_context(settings):
+            client.tls_set_context(context)
+        options: dict[str, Any] = {}
+        if self._v5:
+            options = {"clean_start": True, "properties": Properties(PacketTypes.CONNECT)}
+            options["properties"].SessionExpiryInterval = 0
+            options["properties"].MaximumPacketSize = LARGEST_PACKET
+        host, port, _ = broker_address(settings.url)
+        try:
+            client.connect(host, port, settings.keepalive_s, **options)
+        except ssl.SSLCertVerificationError as error:
+            why = f"has a bad certificate ({error.verify_message}); check mqtt.ca_file and the host name"
+            raise self._error(why) from error
+        except ssl.SSLError as error:
+            raise self._error(
+                f"failed the TLS handshake ({error.reason}); check port and certificates"
+            ) from error
+        except OSError as error:
+            why = f"cannot be reached ({error.strerror or error}); check that it runs, and mqtt.url"
+            raise self._error(why) from error
+
+    def subscribe(self, topic: str, qos: int, as_published: bool = False) -> None:
+        """With `as_published`, MQTT 5 shows the retain flag also on a message that is new."""
+        if self._v5:
+            _, mid = self._client.subscribe(
+                topic, options=SubscribeOptions(qos, retainAsPublished=as_published)
+            )
+        else:
+            _, mid = self._client.subscribe(topic, qos)
+        self._subscriptions[mid] = topic
+
+    def send(self, message: Message, cargo: object = None) -> None:
+        """`cargo` comes back from `landed`."""
+        flight = Flight(message, cargo, time.monotonic(), message.read_back)
+        self.flights.append(flight)
+        mid = self._client.publish(message.topic, message.payload, message.qos, message.retain).mid
+        flight.mid = mid if message.qos else None
+
+    def exchange(self, timeout_s: float, bells: Sequence[socket.socket] = ()) -> list[mqtt.MQTTMessage]:
+        """Wait for traffic or a bell, and give what has arrived. Raises BrokerError once it is over."""
+        client = self._client
+        if unanswerable := [flight for flight in self.flights if flight.mid is None]:
+            # Nothing answers QoS 0, but the answer to a later message on the same stream does.
+            mid = client.publish(self._receipt_topic, b"{}", qos=1).mid
+            for flight in unanswerable:
+                flight.mid = mid
+        if stream := client.socket():
+            buffered = isinstance(stream, ssl.SSLSocket) and stream.pending()
+            writing = [stream] if client.want_write() else []
+            ready, _, _ = select.select([stream, *bells], writing, [], 0 if buffered else timeout_s)
+            if buffered or stream in ready:
+                client.loop_read()
+            client.loop_write()
+            client.loop_misc()
+        self.accepted = self.accepted or client.is_connected()
+        if not client.socket():
+            raise self._error(self._ending())
+        asked_s = next((each.sent_s for each in self.flights if each.answered_s is None), time.monotonic())
+        if time.monotonic() - asked_s > self._settings.keepalive_s:
+            raise self._error("has stopped answering")
+        heard, self._heard = self._heard, []
+        return heard
+
+    def landed(self) -> Iterator[Flight]:
+        """The messages whose fate is known, in the order they were sent."""
+        while self.flights and (flight := self.flights[0]).answered_s is not None:
+            if flight.unheard and not flight.denial:
+                if time.monotonic() - flight.answered_s < ECHO_S:
+                    return
+                flight.denial = (
+                    f"{flight.message.topic} was not read back, so the broker's ACL may be denying it; "
+                    "let this account write and read it"
+                )
+            yield self.flights.popleft()
+
+    def doubt_all(self) -> None:
+        for flight in self.flights:
+            flight.answered_s = None
+
+    def close(self, last_words: Sequence[Message] = (), with_will: bool = False) -> None:
+        """A clean end. The broker gets a moment to take the last words."""
+        deadline_s = time.monotonic() + 0.4
+        with suppress(BrokerError):
+            for message in last_words:
+                self.send(message)
+            while last_words and self.flights[-1].answered_s is None and time.monotonic() < deadline_s:
+                self.exchange(0.05)
+        reason = ReasonCode(PacketTypes.DISCONNECT, identifier=_DISCONNECT_WITH_WILL if with_will else 0)
+        self._client.disconnect(reason if self._v5 else None)
+        self.drop()
+
+    def drop(self) -> None:
+        """An end without a word, after which the broker publishes the will."""
+        if stream := self._client.socket():
+            stream.close()
+
+    def _error(self, why: str) -> BrokerError:
+        return BrokerError(f"the broker {self._settings.url} {why}")
+
+    def _ending(self) -> str:
+        if reason := self._refusal:
+            what = "ended the connection" if self.accepted else "refused the login"
+            return f"{what} ({reason}); {_CURES.get(reason.value, 'see its log')}"
+        if self.accepted:
+            return "was lost"
+        if time.monotonic() - self.opened_s >= self._settings.keepalive_s:
+            return "does not answer"
+        if "SSL" in self._complaint:
+            return (
+                f"refused the TLS session ({self._complaint}); check the client certificate, mqtt.cert_file"
+            )
+        return "did not accept the connection; it may want mqtts://, a client certificate or another protocol"
+
+    def _on_socket_open(self, stream: socket.socket) -> None:
+        stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if self._will:
+            will = self._will()
+            self._client.will_set(will.topic, will.payload, will.qos, will.retain)
+
+    def _on_connect(self, _: object, reason: ReasonCode, __: object) -> None:
+        if reason.is_failure:
+            self._refusal = reason
+        else:
+            self._client.on_log = None
+
+    def _on_disconnect(self, flags: mqtt.DisconnectFlags, reason: ReasonCode, _: object) -> None:
+        if flags.is_disconnect_packet_from_server and reason.is_failure:
+            self._refusal = reason
+
+    def _on_subscribe(self, mid: int, reasons: list[ReasonCode], _: object) -> None:
+        topic = self._subscriptions.pop(mid, None)
+        if reasons[0].is_failure:
+            log.warning("the broker's ACL denies a subscription", topic=topic, why=str(reasons[0]))
+
+    def _on_publish(self, mid: int, reason: ReasonCode, _: object) -> None:
+        for flight in self.flights:
+            if flight.mid == mid:
+                flight.answered_s = time.monotonic()
+                # A denied receipt says nothing against a message that is read back.
+                if reason.is_failure and (flight.message.qos or not flight.message.read_back):
+                    topic = flight.message.topic if flight.message.qos else self._receipt_topic
+                    flight.denial = (
+                        f"the broker denies {topic} ({reason}); let this account write it, in the ACL"
+                    )
+
+    def _on_message(self, heard: mqtt.MQTTMessage) -> None:
+        for flight in self.flights:
+            if flight.unheard and flight.message.payload == heard.payload and not heard.retain:
+                flight.unheard, self.reads_back = False, True
+                return
+        self._heard.append(heard)
+
+    def _on_log(self, level: int, text: str) -> None:
+        """paho tells only its log why a TLS session ended."""
+        if level == mqtt.MQTT_LOG_ERR:
+            self._complaint = text
+
+
+def _guarded(callback: Callable[..., None]) -> Callable[..., None]:
+    def call(_client: object, _userdata: object, *arguments: object) -> None:
+        try:
+            callback(*arguments)
+        except Exception:
+            log.exception("an MQTT callback failed")
+
+    return call

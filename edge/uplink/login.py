@@ -1,0 +1,50 @@
+"""Passwords and certificates. They are read anew for each connection, so they can be renewed in place."""
+
+import os
+import ssl
+from pathlib import Path
+
+from edge.config.scada import Mqtt, broker_address
+from edge.errors import ConfigError
+
+LONGEST_PASSWORD = 65_535
+
+
+def password(settings: Mqtt) -> bytes | None:
+    path = settings.password_file or _credential("mqtt-password")
+    if not (path and settings.username):
+        return None
+    try:
+        with path.open("rb") as file:
+            secret = file.read(LONGEST_PASSWORD + 1)
+    except OSError as error:
+        raise ConfigError(f"mqtt.password_file: {path}: {error.strerror}") from error
+    if len(secret) > LONGEST_PASSWORD:
+        raise ConfigError(f"mqtt.password_file: {path}: too long; it should hold the password alone")
+    return secret.rstrip(b"\r\n")
+
+
+def tls_context(settings: Mqtt) -> ssl.SSLContext | None:
+    """The broker's chain and name are always verified."""
+    if not (settings.url and broker_address(settings.url).tls):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+    except OSError as error:
+        raise ConfigError(f"mqtt.ca_file: {settings.ca_file}: no PEM certificate read: {error}") from error
+    if settings.cert_file:
+        key = settings.key_file or _credential("mqtt-key")
+        try:
+            # Given no password, OpenSSL would ask the terminal for one.
+            context.load_cert_chain(settings.cert_file, key, password=b"")
+        except OSError as error:
+            raise ConfigError(
+                f"mqtt.cert_file: {settings.cert_file} and {key or 'the key in it'} are not a PEM "
+                f"certificate and its unencrypted key: {error}"
+            ) from error
+    return context
+
+
+def _credential(name: str) -> Path | None:
+    folder = os.environ.get("CREDENTIALS_DIRECTORY")
+    return Path(folder, name) if folder and Path(folder, name).exists() else None

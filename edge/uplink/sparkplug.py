@@ -1,0 +1,223 @@
+"""The Sparkplug B 3.0 dialect. A fan is an edge node without devices, and metrics go by name."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from paho.mqtt.client import MQTTMessage
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
+
+from edge.alarms.events import AlarmEvent
+from edge.alarms.kinds import KINDS
+from edge.alarms.lifecycle import Request
+from edge.store.journal import Journal
+from edge.tags import ALARM_TAGS, COMMAND_TAGS, HEALTH_TAGS, Quality, Snapshot, Tag, Value
+from edge.uplink.connection import BrokerError, Connection, Message
+from edge.uplink.inbox import Inbox
+from edge.uplink.metrics import Metric, decode, encode
+from edge.uplink.payloads import HealthPayload
+from edge.uplink.topics import Topics
+
+REBIRTH = "Node Control/Rebirth"
+# A host's death is announced only when its keep-alive runs out, and until then it seems to listen.
+HOST_DOUBT_S = 180.0
+
+
+class HostState(BaseModel, strict=True):
+    online: bool
+    timestamp: int
+
+
+class Sparkplug:
+    one_stream = True
+
+    def __init__(self, topics: Topics, tags: Sequence[Tag], journal: Journal, inbox: Inbox) -> None:
+        self._topics, self._tags, self._journal, self._inbox = topics, tags, journal, inbox
+        self._settings = topics.config.mqtt
+        self.owes_greeting = True
+        self.awaited: str | None = None
+        self._host: HostState | None = None
+        self._host_missed = self._born = self._stalled = False
+        self._recent: deque[tuple[float, AlarmEvent]] = deque()
+        self._seq = self._born_with_seq = 0
+        self._alarms: dict[str, AlarmEvent] = {}
+        self._sent: Mapping[str, tuple[Value, Quality]] = {}
+        self._floor_s = self._newest_s = 0.0
+
+    def will(self) -> Message:
+        last = self._journal.recall("bdSeq")
+        self._journal.note("bdSeq", 0 if last is None else (last + 1) % 256)
+        return self._death()
+
+    def begin(self, connection: Connection) -> None:
+        self._born = False
+        connection.subscribe(self._topics.sparkplug("NCMD"), qos=1, as_published=True)
+        if host := self._settings.primary_host:
+            self.awaited = f"the Sparkplug primary host {host} is away"
+            connection.subscribe(self._topics.host_state, qos=1)
+        if self._settings.read_back:
+            for message_type in ("NBIRTH", "NDATA"):
+                connection.subscribe(self._topics.sparkplug(message_type), qos=0)
+
+    def hear(self, message: MQTTMessage) -> None:
+        if message.topic == self._topics.host_state:
+            self._hear_host(message)
+        elif message.topic == self._topics.sparkplug("NCMD") and self._inbox.admits(message):
+            self._hear_command(message)
+
+    def greeting(self, health: HealthPayload, snapshot: Snapshot) -> Message:
+        """The birth has the present state, so every change up to now is history."""
+        if self._host_missed:
+            self._hand_back()
+        self._born, self._host_missed, self._stalled = True, False, health["status"] == "stalled"
+        self._alarms = {event.kind: event for event in self._journal.present()}
+        self._born_with_seq = max(event.seq for event in self._alarms.values())
+        now_s = self._restamp()
+        self._seq, self._sent = 0, snapshot.values
+        metrics = [self._bd_seq(), Metric(REBIRTH, "bool", False, now_s), *_health_metrics(health, now_s)]
+        for tag in self._tags:
+            value, quality = snapshot.values[tag.name]
+            metrics.append(Metric(tag.name, tag.datatype, value, now_s, quality, tag.unit))
+        metrics += self._every_alarm(now_s)
+        for kind in KINDS if self._settings.commands else ():
+            for tag in COMMAND_TAGS:
+                idle = False if tag.datatype == "bool" else 0
+                metrics.append(Metric(f"alarms/{kind}/{tag.name}", tag.datatype, idle, now_s, unit=tag.unit))
+        return self._message("NBIRTH", metrics)
+
+    def health(self, health: HealthPayload) -> Message:
+        while self._recent and time.monotonic() - self._recent[0][0] > HOST_DOUBT_S:
+            self._recent.popleft()
+        metrics = list(_health_metrics(health, time.time()))
+        if self._stalled != (health["status"] == "stalled"):
+            self._stalled = not self._stalled
+            metrics += self._every_alarm(self._restamp())
+        return self._message("NDATA", metrics)
+
+    def alarm(self, event: AlarmEvent) -> Message:
+        if self._settings.primary_host:
+            self._recent.append((time.monotonic(), event))
+        if event.seq <= self._born_with_seq:
+            return self._message("NDATA", _alarm_metrics(event, event.utc_s, "good"), historical=True)
+        self._alarms[event.kind] = event
+        return self._message("NDATA", _alarm_metrics(event, self._stamp(event.utc_s), "good"))
+
+    def corrections(self, denied: set[str]) -> list[Message]:
+        """Nothing is retained."""
+        return []
+
+    def values(self, snapshot: Snapshot) -> Message | None:
+        metrics = self._changes(self._sent, snapshot, self._stamp(snapshot.utc_s))
+        self._sent = snapshot.values
+        return self._message("NDATA", metrics) if metrics else None
+
+    def history(self, snapshots: Sequence[Snapshot]) -> Message | None:
+        metrics: list[Metric] = []
+        before: Mapping[str, tuple[Value, Quality]] = {}
+        for snapshot in snapshots:
+            metrics += self._changes(before, snapshot, snapshot.utc_s)
+            before = snapshot.values
+        return self._message("NDATA", metrics, historical=True) if metrics else None
+
+    def end(self, connection: Connection) -> None:
+        connection.close([self._death()] if self._born else [], with_will=self._born)
+
+    def _hear_host(self, message: MQTTMessage) -> None:
+        try:
+            state = HostState.model_validate_json(message.payload)
+        except ValidationError:
+            self._inbox.ignore(message, "a Sparkplug 3.0 STATE is JSON with `online` and `timestamp`")
+            return
+        if self._host and state.timestamp < self._host.timestamp:
+            return
+        if self._host and state != self._host:
+            self._host_missed = self.owes_greeting = True
+        self._host = state
+        if state.online:
+            self.awaited = None
+            return
+        self._hand_back()
+        self.awaited = f"the Sparkplug primary host {self._settings.primary_host} is away"
+        if self._born:
+            raise BrokerError(self.awaited)
+
+    def _hand_back(self) -> None:
+        self._journal.send_again([event for _, event in self._recent])
+
+    def _hear_command(self, message: MQTTMessage) -> None:
+        try:
+            written = decode(message.payload)
+        except ValueError as error:
+            self._inbox.ignore(message, f"malformed: {error}")
+            return
+        for name, value in written.items():
+            match name.split("/"), value:
+                case ["Node Control", "Rebirth"], bool():
+                    self.owes_greeting |= value is True
+                case ["alarms", kind, "acknowledge"], bool() if kind in KINDS:
+                    if value:
+                        self._inbox.obey(message, Request("acknowledge", kind, by="Sparkplug"))
+                case ["alarms", kind, "shelve_s"], int() | float() if (
+                    kind in KINDS and type(value) is not bool
+                ):
+                    self._inbox.obey(
+                        message, Request("shelve" if value else "unshelve", kind, value, "Sparkplug")
+                    )
+                case _:
+                    self._inbox.ignore(message, f"{name[:64]!r} cannot be written so")
+
+    def _restamp(self) -> float:
+        """A time for restating what is known. Hosts drop a value that is older than the one they have."""
+        self._floor_s = self._stamp(max(time.time(), self._newest_s))
+        return self._floor_s
+
+    def _stamp(self, utc_s: float) -> float:
+        self._newest_s = max(self._newest_s, utc_s)
+        return max(utc_s, self._floor_s)
+
+    def _every_alarm(self, utc_s: float) -> Iterator[Metric]:
+        for event in self._alarms.values():
+            yield from _alarm_metrics(event, utc_s, "stale" if self._stalled else "good")
+
+    def _changes(
+        self, before: Mapping[str, tuple[Value, Quality]], snapshot: Snapshot, utc_s: float
+    ) -> list[Metric]:
+        return [
+            Metric(tag.name, tag.datatype, now[0], utc_s, now[1])
+            for tag in self._tags
+            if (now := snapshot.values.get(tag.name)) and now != before.get(tag.name)
+        ]
+
+    def _bd_seq(self) -> Metric:
+        return Metric("bdSeq", "int", self._journal.recall("bdSeq"), time.time())
+
+    def _death(self) -> Message:
+        return Message(
+            self._topics.sparkplug("NDEATH"), encode([self._bd_seq()], time.time(), None, typed=True)
+        )
+
+    def _message(self, message_type: str, metrics: Iterable[Metric], historical: bool = False) -> Message:
+        typed = message_type == "NBIRTH" or self._settings.repeat_datatypes
+        payload = encode(metrics, time.time(), self._seq, typed, historical)
+        self._seq = (self._seq + 1) % 256
+        return Message(
+            self._topics.sparkplug(message_type), payload, qos=0, read_back=self._settings.read_back
+        )
+
+
+def _health_metrics(health: HealthPayload, utc_s: float) -> Iterator[Metric]:
+    return _metrics("health", HEALTH_TAGS, health, utc_s, "good")
+
+
+def _alarm_metrics(event: AlarmEvent, utc_s: float, quality: Quality) -> Iterator[Metric]:
+    payload = event.payload()
+    fields = {**payload, "event": to_json(payload).decode()}
+    return _metrics(f"alarms/{event.kind}", ALARM_TAGS, fields, utc_s, quality)
+
+
+def _metrics(
+    folder: str, tags: Sequence[Tag], fields: Mapping[str, Any], utc_s: float, quality: Quality
+) -> Iterator[Metric]:
+    return (Metric(f"{folder}/{tag.name}", tag.datatype, fields[tag.name], utc_s, quality) for tag in tags)
