@@ -8,12 +8,17 @@ from fractions import Fraction
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from edge.formats.contents import EMPTY
 from edge.records import Samples
 
 Bytes = NDArray[np.uint8]
+Slots = NDArray[np.int64]
+
+# Decimals are read eight bytes at a time.
+PADDING = 8
 
 # What a column holds. A SPARSE one showed nothing in the first rows, and may hold numbers or remarks.
 NUMBER, CLOCK, TEXT, SPARSE = range(4)
@@ -30,128 +35,187 @@ _WORD_KEYS = np.array([int.from_bytes(word.encode()) for word in WORDS], np.int6
 _WORD_VALUES = np.array(list(WORDS.values()))
 
 _TAB, _LF, _CR, _SPACE, _QUOTE, _PLUS, _COMMA, _MINUS, _DOT, _ZERO, _COLON = b'\t\n\r "+,-.0:'
-_A, _D, _E, _M, _P = b"ademp"
+_A, _E, _M, _P = b"aemp"
 _LOWER = 32
+# Signs are looked up: they are random, and a branch on one would be mispredicted half the time.
+_SIGNS = np.where(np.arange(256) == _MINUS, -1.0, 1.0)
+_SIGN_BYTES = np.isin(np.arange(256), (_MINUS, _PLUS)).astype(np.uint8)
+# Another digit could overflow an integer, and would not change the float.
+_FULL = 9 * 10**17
 
 # Each power of ten as the nearest float and what that misses it by.
 _REACH = 60
+_WHOLE_TENS = 10 ** np.arange(9)
 _TENS = np.array([float(Fraction(10) ** n) for n in range(-_REACH, _REACH + 1)])
 _TENS_REST = np.array([float(Fraction(10) ** n - Fraction(t)) for n, t in enumerate(_TENS, -_REACH)])
 
+# Nothing here allocates, so nothing needs to count references, and only `parse_rows` is called from Python.
+_helper = njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True)
+_inlined = njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True, forceinline=True)
 
-@njit(cache=True, nogil=True)
+
+@njit(cache=True, nogil=True, _nrt=False)
 def parse_rows(
-    text: Bytes, at: int, line: int, kinds: Bytes, separator: int, decimal: int, grouped: bool, out: Samples
-) -> tuple[int, int, int, int, int]:
-    """Fill `out`, columns × rows, from `text[at:]`, which ends with a line feed. Its last row takes line numbers.
+    text: Bytes, at: int, kinds: Bytes, slots: Slots, marks: tuple[int, int, bool], out: Samples
+) -> tuple[int, int, int, int]:
+    """Parse rows from `text[at:]`, which ends with a line feed and then `PADDING` more bytes.
 
-    Gives the rows filled, the offset and line to go on from, why it stopped, and the column at fault.
-    A space as `separator` stands for any run of spaces and tabs. Blank rows are passed over.
+    Column c goes to `out[slots[c]]`. The last row of `out` is for columns that nobody wants, and ends up
+    with each row's offset. `marks` are the separator (a space stands for any run of spaces and tabs), the
+    decimal mark, and whether thousands may be grouped. Blank rows are passed over.
+
+    Gives the rows filled, the offset to go on from, why it stopped, and the column at fault.
     """
-    row, width = 0, len(kinds)
-    while at < len(text) and row < out.shape[1]:
-        line_at, column, filled = at, 0, False
-        while True:
-            while _is_padding(_byte(text, at), separator):
-                at += 1
-            quoted = _byte(text, at) == _QUOTE
-            first = at + quoted
-            kind = kinds[column] if column < width else NUMBER
-            value, end = _number(text, first, decimal, grouped)
-            at = end + (quoted and _byte(text, end) == _QUOTE)
-            if end == first or kind == CLOCK or not _ends_cell(_byte(text, at), separator):
-                value, at, known = _odd_cell(text, first, quoted, kind, separator, decimal, grouped)
-                if not known and (kind == NUMBER or kind == CLOCK):
-                    return row, line_at, line, NOT_A_NUMBER if column < width else TOO_MANY_CELLS, column
-                present = known and np.float64(value).view(np.int64) != np.float64(EMPTY).view(np.int64)
-                filled |= present or at > first + quoted
-            else:
-                present = filled = True
-            if column < width:
-                out[column, row] = value
-            elif present:
-                return row, line_at, line, TOO_MANY_CELLS, column
-            column += 1
-            byte = _byte(text, at)
+    row = 0
+    while at < len(text) - PADDING and row < out.shape[1]:
+        end, filled = _plain_row(text, at, kinds, slots, marks[0], marks[1], out, row), True
+        if end == at:
+            end, filled, why, column = _any_row(text, at, kinds, slots, marks, out, row)
+            if why != DONE:
+                return row, at, why, column
+        out[-1, row] = at
+        row, at = row + filled, end
+    return row, at, DONE, 0
+
+
+@_inlined
+def _plain_row(
+    text: Bytes, first: int, kinds: Bytes, slots: Slots, separator: int, decimal: int, out: Samples, row: int
+) -> int:
+    """The offset after a row of nothing but numbers, which most are. For any other row, `first`."""
+    at = first
+    for column in range(len(kinds)):
+        value, end = _number(text, at, decimal, False)
+        out[np.uint64(slots[column]), np.uint64(row)] = value
+        if end == at or kinds[column] == CLOCK:
+            return first
+        at = end + 1
+        if _byte(text, end) != separator:
+            at += _byte(text, end) == _CR
+            return at if column == len(kinds) - 1 and _byte(text, at - 1) == _LF else first
+    at += _byte(text, at) == _CR
+    return at + 1 if _byte(text, at) == _LF else first
+
+
+@_helper
+def _any_row(
+    text: Bytes, at: int, kinds: Bytes, slots: Slots, marks: tuple[int, int, bool], out: Samples, row: int
+) -> tuple[int, bool, int, int]:
+    """The offset after the row and whether it holds anything; or why it is no row, and the column."""
+    separator, decimal, grouped = marks
+    column, filled, byte = 0, False, separator
+    while byte != _LF and byte != _CR:
+        while _is_padding(_byte(text, at), separator):
             at += 1
-            if byte == _LF or byte == _CR:
-                at += byte == _CR and _byte(text, at) == _LF
-                break
-        if filled:
-            for rest in range(column, width):
-                out[rest, row] = EMPTY
-            out[width, row] = line
-            row += 1
-        line += 1
-    return row, at, line, DONE, 0
+        quoted = _byte(text, at) == _QUOTE
+        first = at + quoted
+        kind = kinds[column] if column < len(kinds) else NUMBER
+        value, end = _number(text, first, decimal, grouped)
+        at = end + (quoted and _byte(text, end) == _QUOTE)
+        while separator != _SPACE and _byte(text, at) == _SPACE:
+            at += 1
+        if end == first or kind == CLOCK or not _ends_cell(_byte(text, at), separator):
+            value, at, known = _odd_cell(text, first, quoted, kind, separator, decimal, grouped)
+            if not known and (kind == NUMBER or kind == CLOCK):
+                return at, False, NOT_A_NUMBER if column < len(kinds) else TOO_MANY_CELLS, column
+        filled |= at > first + quoted
+        if column < len(kinds):
+            out[slots[column], row] = value
+        elif not np.isnan(value):
+            return at, False, TOO_MANY_CELLS, column
+        byte = _byte(text, at)
+        column, at = column + 1, at + 1
+    for rest in range(column, len(kinds)):
+        out[slots[rest], row] = EMPTY
+    return at + (byte == _CR and _byte(text, at) == _LF), filled, DONE, 0
 
 
-@njit(inline="always")
+@_inlined
 def _byte(text: Bytes, at: int) -> int:
     # An unsigned index spares the test for a negative one.
     return text[np.uint64(at)]
 
 
-@njit(inline="always")
+@_inlined
 def _is_digit(byte: int) -> bool:
-    return _ZERO <= byte <= _ZERO + 9
+    return np.uint8(byte - _ZERO) <= 9
 
 
-@njit(inline="always")
+@_inlined
 def _is_padding(byte: int, separator: int) -> bool:
     return byte == _SPACE or (byte == _TAB and separator != _TAB)
 
 
-@njit(inline="always")
+@_inlined
 def _ends_cell(byte: int, separator: int) -> bool:
     return byte == separator or byte == _LF or byte == _CR or (byte == _TAB and separator == _SPACE)
 
 
-@njit(cache=True, nogil=True, _nrt=False, forceinline=True)
+@_inlined
 def _number(text: Bytes, first: int, decimal: int, grouped: bool) -> tuple[float, int]:
     """The number at `first` and where it ends, which is at `first` if there is none."""
     byte = _byte(text, first)
-    sign = 1.0 - 2.0 * (byte == _MINUS)
-    at = first + ((byte == _MINUS) | (byte == _PLUS))
+    sign, at = _SIGNS[byte], first + _SIGN_BYTES[byte]
     if byte == 0xE2 and _byte(text, at + 1) == 0x88 and _byte(text, at + 2) == 0x92:  # a typeset minus
         sign, at = -1.0, at + 3
-    digits, power, start, groups = 0, 0, at, False
+    digits, power, start = 0, 0, at
     while True:
         byte = _byte(text, at)
-        if _is_digit(byte):
-            if digits < 9 * 10**17:
-                digits = digits * 10 + (byte - _ZERO)
-            else:
-                power += 1
-        elif grouped and byte == _COMMA + _DOT - decimal and digits and _is_group(text, at + 1):
-            groups = True
-        else:
+        if _is_digit(byte) and digits < _FULL:
+            digits = digits * 10 + (byte - _ZERO)
+        elif _is_digit(byte):
+            power += 1
+        elif not (grouped and digits and byte == _COMMA + _DOT - decimal and _is_group(text, at + 1)):
             break
         at += 1
     if byte == decimal:
-        at += 1
-        start += 1
-        while _is_digit(_byte(text, at)):
-            if digits < 9 * 10**17:
-                digits = digits * 10 + (_byte(text, at) - _ZERO)
-                power -= 1
-            at += 1
-    if at == start and not groups:
+        at, start, count = at + 1, start + 1, 8
+        while count == 8:
+            digits, taken, count = _eight_digits(text, at, digits)
+            power, at = power - taken, at + count
+    if at == start:
         return 0.0, first
-    if _byte(text, at) | _LOWER == _E or _byte(text, at) | _LOWER == _D:
+    if _byte(text, at) | _LOWER == _E:
         byte = _byte(text, at + 1)
-        after, exponent = at + 1 + ((byte == _MINUS) | (byte == _PLUS)), 0
+        after, exponent = at + 1 + _SIGN_BYTES[byte], 0
         while _is_digit(_byte(text, after)):
             exponent = min(exponent * 10 + (_byte(text, after) - _ZERO), 9999)
-            after += 1
-            at = after
+            at = after = after + 1
         power += -exponent if byte == _MINUS else exponent
-    if digits < 2**53 and -22 <= power <= 0:  # both are exact, so their quotient is correctly rounded
-        return sign * (digits / _TENS[_REACH - power]), at
+    if -13 <= power <= 0 and digits < 2**53:  # both are exact, so their quotient is correctly rounded
+        return sign * digits / _TENS[np.uint64(_REACH - power)], at
     return sign * _scaled(digits, power), at
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@_inlined
+def _eight_digits(text: Bytes, at: int, digits: int) -> tuple[int, int, int]:
+    """`digits` with up to eight more, how many of them it had room for, and how many there were.
+
+    They are worked out side by side in one word, with no branch that depends on their number.
+    """
+    word = _word(text, at) ^ 0x3030303030303030
+    taken = count = trailing_zeros(((word + 0x0606060606060606) | word) & ~0x0F0F0F0F0F0F0F0F) >> 3
+    if digits >= _FULL // 10**7:
+        room = 0
+        for more in range(7):
+            room += digits < _FULL // _WHOLE_TENS[more]
+        taken = min(count, room)
+    word = word << (32 - 4 * taken) << (32 - 4 * taken)
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
+    return digits * _WHOLE_TENS[np.uint64(taken)] + ((word * 10000 + (word >> 32)) & 0xFFFFFFFF), taken, count
+
+
+@_inlined
+def _word(text: Bytes, at: int) -> int:
+    # The compiler makes this one load.
+    word = 0
+    for place in range(8):
+        word |= np.int64(text[np.uint64(at) + np.uint64(place)]) << 8 * place
+    return word
+
+
+@_helper
 def _is_group(text: Bytes, at: int) -> bool:
     end = at
     while _is_digit(text[end]):
@@ -159,19 +223,19 @@ def _is_group(text: Bytes, at: int) -> bool:
     return end - at == 3
 
 
-@njit(cache=True, nogil=True)
+@_helper
 def _scaled(digits: int, power: int) -> float:
     """digits × 10^power, by Dekker's exact product of two floats, so that it is rounded only once."""
     if abs(power) > _REACH:
         return digits * 10.0 ** float(power) if digits else 0.0
-    a, b = float(digits), _TENS[_REACH + power]
+    a, b = float(digits), _TENS[np.uint64(_REACH + power)]
     a_high, b_high = a * 134217729.0 - (a * 134217729.0 - a), b * 134217729.0 - (b * 134217729.0 - b)
     a_low, b_low = a - a_high, b - b_high
     lost = (a_high * b_high - a * b) + a_high * b_low + a_low * b_high + a_low * b_low
     return a * b + (lost + a * _TENS_REST[_REACH + power] + (digits - int(a)) * b)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@_helper
 def _odd_cell(
     text: Bytes, first: int, quoted: bool, kind: int, separator: int, decimal: int, grouped: bool
 ) -> tuple[float, int, bool]:
@@ -203,7 +267,7 @@ def _odd_cell(
     return EMPTY, end, False
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@_helper
 def _time_of_day(text: Bytes, first: int, last: int) -> float:
     """Seconds since midnight, or -1. The date is passed over, so its spelling cannot be mistaken."""
     seconds, field, colons, at = 0, 0, 0, first

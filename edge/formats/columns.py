@@ -20,7 +20,7 @@ from edge.formats.contents import (
 from edge.formats.timebase import Step, find_step, placed, simplest_hz
 from edge.records import Channel, Samples
 
-_HEAD_ROWS = 2**12
+_HEAD_ROWS = 2**11
 _MAX_HEAD_VALUES = 2**20
 _MAX_RATE_ERROR = 0.01
 # A header's interval is often rounded to two digits.
@@ -101,7 +101,7 @@ def _head(table: Table, columns: Sequence[Column]) -> Samples:
     for piece in table(range(len(columns)), _HEAD_ROWS * len(columns)):
         head = np.concatenate([head, piece], axis=1) if head.size else piece
         moved = not slow or np.count_nonzero(np.diff(head[slow]) > 0) > 64
-        if (moved and head.shape[1] >= _HEAD_ROWS) or head.size >= _MAX_HEAD_VALUES:
+        if (moved and head.shape[1] >= _HEAD_ROWS // 2) or head.size >= _MAX_HEAD_VALUES:
             break
     return head
 
@@ -168,7 +168,8 @@ def _channel(column: Column, common_unit: str | None) -> Channel:
 
 def _with_time(table: Table, wanted: Sequence[int], time: _Time) -> Iterator[Samples]:
     for piece in table([*wanted, *time.columns], BLOCK_VALUES):
-        piece[len(wanted)] = time.of(piece[len(wanted) :])
+        if len(time.columns) > 1:
+            piece[len(wanted)] = time.of(piece[len(wanted) :])
         yield piece[: len(wanted) + 1]
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ MAX_HEAD_BYTES = 2**20
 MAX_LINE_BYTES = 2**16
 _SAMPLE_ROWS = 12
 
-_NUMBER = re.compile(r"[-+−]?(\d{1,3}([.,])\d{3}(\2\d{3})*([.,]\d*)?|\d+([.,]\d*)?|[.,]\d+)([eEdD][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+−]?(\d{1,3}([.,])\d{3}(\2\d{3})*([.,]\d*)?|\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _CLOCK = re.compile(
     r"(\w+[-/. ]+\w+[-/., ]+\d+[T ,_-]+)?\d+:\d\d(:\d\d)?([.,:]\d+)? ?([A-Za-z]{1,4})?([-+][\d:]+)?"
 )
@@ -29,7 +30,7 @@ _FACT = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """Rows start at byte `offset`, which is line number `line`, and run to byte `end`."""
+    """The rows run from byte `offset` to byte `end`."""
 
     separator: str
     decimal: str
@@ -37,7 +38,6 @@ class Layout:
     headings: Sequence[str]
     units: Sequence[str]
     offset: int
-    line: int
     end: int
     grouped: bool = False
     preamble: Sequence[str] = ()
@@ -59,10 +59,10 @@ def find_layout(path: Path) -> Layout:
     numbers = [cell for row in rows for cell, kind in zip(row, kinds, strict=False) if kind == NUMBER]
     decimal, grouped = _marks(numbers, separator)
     offset, size = sum(map(len, raw[:start])), path.stat().st_size
-    offset += 3 * (start == 0 and raw[0].startswith(b"\xef\xbb\xbf"))
+    offset += len(BOM_UTF8) * (start == 0 and raw[0].startswith(BOM_UTF8))
     padding = [""] * len(kinds)
     headings, units = ([*row, *padding][: len(kinds)] for row in (headings, units))
-    return Layout(separator, decimal, kinds, headings, units, offset, start + 1, size, grouped, lines[:start])
+    return Layout(separator, decimal, kinds, headings, units, offset, size, grouped, lines[:start])
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -104,7 +104,7 @@ def _head(path: Path) -> tuple[list[bytes], list[str], list[str]]:
         for number, each in enumerate(raw, 1):
             if len(each) > MAX_LINE_BYTES:
                 raise too_long(number)
-        lines = [line.decode("utf-8-sig", "replace").rstrip("\r\n") for line in (raw if whole else raw[:-1])]
+        lines = [line.decode(errors="replace").strip("\r\n\ufeff") for line in (raw if whole else raw[:-1])]
         likely = [line for line in lines if _STARTS_AS_DATA.match(line)]
         if whole or size >= MAX_HEAD_BYTES or len(likely) >= 2 * _SAMPLE_ROWS:
             return raw, lines, (likely or [line for line in lines if line.strip()])[-_SAMPLE_ROWS:]

@@ -58,39 +58,34 @@ def _segments(path: Path) -> Iterator[_Segment]:
     with path.open("rb") as file:
         separator = "," if re.match(rb"[^\n\t]*,", file.readline(256)) else "\t"
         header: dict[str, list[str]] = {}
-        line = 1
-        while count := _read_header(file, separator, header):
-            offset = file.tell()
-            end, rows = _next_header(file)
+        while _read_header(file, separator, header):
+            offset, end = file.tell(), _next_header(file)
             if end - offset > 2:
-                yield _segment(
-                    path, header, Layout(separator, ".", (), (), (), offset, line + count + 1, end)
-                )
-            line += count + rows
+                yield _segment(path, header, Layout(separator, ".", (), (), (), offset, end))
             file.seek(end)
 
 
-def _read_header(file: BinaryIO, separator: str, header: dict[str, list[str]]) -> int:
-    """Lay the keys down to the row of headings over `header`, and count their lines."""
-    for count in range(1, _MAX_HEADER_LINES):
-        key, *values = split(file.readline(MAX_LINE_BYTES).decode("utf-8", "replace"), separator) or [""]
+def _read_header(file: BinaryIO, separator: str, header: dict[str, list[str]]) -> bool:
+    """Lay the keys down to the row of headings over `header`, if there is such a row."""
+    for _ in range(_MAX_HEADER_LINES):
+        if not (line := file.readline(MAX_LINE_BYTES)):
+            break
+        key, *values = split(line.decode(errors="replace").rstrip("\r\n"), separator) or [""]
         header[key] = values
         if key == "X_Value":
-            return count
-    return 0
+            return True
+    return False
 
 
-def _next_header(file: BinaryIO) -> tuple[int, int]:
-    """The offset at which these rows end, and how many lines they take."""
-    at, lines, size = file.tell(), 0, 2**14
+def _next_header(file: BinaryIO) -> int:
+    """The offset at which these rows end."""
+    at, size = file.tell(), 2**14
     while piece := file.read(size) + file.readline(MAX_LINE_BYTES):
         # Rows hold no such letters, and looking for one byte is far quicker than for a pattern.
-        found = any(letter in piece for letter in b"CNT*") and _SEGMENT.search(b"\n" + piece)
-        lines += piece.count(b"\n", 0, found.start() if found else None)
-        if found:
-            return at + found.start(), lines
+        if any(letter in piece for letter in b"CNT*") and (found := _SEGMENT.search(b"\n" + piece)):
+            return at + found.start()
         at, size = at + len(piece), 2**20
-    return at, lines
+    return at
 
 
 def _segment(path: Path, header: dict[str, list[str]], layout: Layout) -> _Segment:

@@ -34,7 +34,7 @@ _MODULES = {
     rb"RIFF....WAVE|RIFX|RF64|riff|fLaC": "audio",
     rb"\x93NUMPY|PK\x03\x04": "npy",
     rb"(\xef\xbb\xbf)?LabVIEW Measurement": "lvm",
-    rb"\s* {4}-1 *\r?\n {2,5}\d+(b|[ \r]*\n)": "uff",
+    rb"\s* {4}-1 *\r?\n {2,5}\d+[b \r\n]": "uff",
 }
 
 
@@ -65,7 +65,7 @@ class Recording:
 
     def blocks(self) -> Iterator[Block]:
         """The samples, piece by piece. A jump in time, or an accelerometer's empty cell, is a gap."""
-        return self._blocks(BLOCK_VALUES)
+        return (replace(b, samples=np.ascontiguousarray(b.samples)) for b in self._blocks(BLOCK_VALUES))
 
     def _blocks(self, values: int) -> Iterator[Block]:
         watched = self.stream.rows("acceleration") or list(range(len(self._rows)))
@@ -78,7 +78,7 @@ class Recording:
                         chunk[row] *= scale
                 for first, last in runs:
                     empty = False
-                    yield Block(self.stream, start + first, np.ascontiguousarray(chunk[:, first:last]))
+                    yield Block(self.stream, start + first, chunk[:, first:last])
             if empty:
                 raise Unreadable("no signal: it holds no samples")
 
@@ -90,7 +90,7 @@ class Recording:
                 check_size(8 * len(self._rows) * block.end, "reading it whole, gaps included,")
                 blocks.append(block)
         if len(blocks) == 1 and blocks[0].start == 0:
-            return blocks[0].samples
+            return np.ascontiguousarray(blocks[0].samples)
         whole, end = np.empty((len(self._rows), blocks[-1].end)), 0
         for block in blocks:
             whole[:, end : block.start] = np.nan

@@ -13,6 +13,7 @@ from edge.records import Samples
 
 DAY_S = 86_400.0
 MAX_SAMPLE = 2**53
+_MIN_CONTEXT = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,21 +59,34 @@ def placed(table: Iterator[Samples], step: float, clock: bool, place: Callable[[
     """Pieces whose last row is time, as chunks without it that are cut and numbered at each jump."""
     before, row, skipped = np.empty(0), 0, 0
     for piece, following in pairwise(chain(table, [np.empty((1, 0))])):
-        count = piece.shape[1]
-        context = _context(piece[-1])
-        steps = _steps(np.concatenate([before[-context:], piece[-1], following[-1, :context]]), clock)
-        lead = len(before[-context:]) - 1  # the step that leads to this piece's first row
-        for back in np.flatnonzero(steps < -step)[:1]:
-            raise Unreadable(f"time runs backwards at {place(row + back - lead)}; split the file there")
-        first = 0
-        for jump in _jumps(steps, step).tolist():
-            if 0 <= (cut := jump - lead) < count:
-                if not (missing := steps[jump] / step - 1) + skipped < MAX_SAMPLE:
-                    raise Unreadable(f"time leaps beyond belief at {place(row + cut)}; mend that row")
-                yield row + skipped + first, piece[:-1, first:cut]
-                first, skipped = cut, skipped + round(missing)
+        times, first = piece[-1], 0
+        for cut, leap in _leaps(before, times, following[-1], step, clock):
+            if leap < 0:
+                raise Unreadable(f"time runs backwards at {place(row + cut)}; split the file there")
+            if not leap / step + skipped < MAX_SAMPLE:
+                raise Unreadable(f"time leaps beyond belief at {place(row + cut)}; mend that row")
+            yield row + skipped + first, piece[:-1, first:cut]
+            first, skipped = cut, skipped + round(leap / step) - 1
         yield row + skipped + first, piece[:-1, first:]
-        before, row = np.concatenate([before[-context:], piece[-1]]), row + count
+        before = times if len(times) > _MIN_CONTEXT else np.append(before[-_MIN_CONTEXT:], times)
+        row += len(times)
+
+
+def _leaps(
+    before: Samples, times: Samples, after: Samples, step: float, clock: bool
+) -> list[tuple[int, float]]:
+    """The rows of `times` that follow a jump forwards or backwards, each with its length."""
+    if all(
+        0 <= steps.min(initial=0) <= steps.max(initial=0) <= 1.5 * step
+        for steps in (np.diff(times), times[0] - before[-1:])
+    ):
+        return []
+    context = _context(times)
+    before = before[-context:]
+    steps = _steps(np.concatenate([before, times, after[:context]]), clock)
+    found = np.union1d(np.flatnonzero(steps < -step), _jumps(steps, step))
+    leaps = zip((found + 1 - len(before)).tolist(), steps[found].tolist(), strict=True)
+    return [(row, leap) for row, leap in leaps if 0 <= row < len(times)]
 
 
 def _steps(times: Samples, clock: bool) -> Samples:
@@ -88,7 +102,7 @@ def _steps(times: Samples, clock: bool) -> Samples:
 
 def _context(times: Samples) -> int:
     """Enough rows to see the time move on several times."""
-    return 64 + 3 * len(times) // (1 + int(np.count_nonzero(times[1:] > times[:-1])))
+    return _MIN_CONTEXT + 3 * len(times) // (1 + int(np.count_nonzero(times[1:] > times[:-1])))
 
 
 def _jumps(steps: Samples, step: float) -> NDArray[np.intp]:
