@@ -1,0 +1,205 @@
+"""Whether each accelerometer can be believed, and whether the machine under them runs at all."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.diagnose.sensor_shape import Shape, measure
+from edge.records import M_S2_PER_UNIT, Assessment, Channel, Finding, ModuleFlag, Samples, Stream
+
+# Condition → NAMUR NE 107 status (0 normal, 1 failure, 3 out of specification), and what was seen.
+CONDITIONS = {
+    "good": (0, "gives a live signal"),
+    "open": (1, "is open-circuit, says the module: a broken cable or a loose connector"),
+    "short": (1, "is short-circuited, says the module: a crushed cable or water in a connector"),
+    "non_finite": (1, "gives samples that are not finite numbers"),
+    "flat": (1, "gives one unchanging value: a dead input, sensor or cable"),
+    "stuck": (1, "sticks at one value for moments: a loose contact or a failing input"),
+    "quiet": (1, "is implausibly quiet: off its mounting, unpowered or disconnected"),
+    "clipped": (3, "clips, so its levels are lower bounds: violent vibration, or too small a range"),
+}
+
+# Ten times an industrial accelerometer's own noise. No turning fan is as smooth.
+QUIET_G = 0.003
+# A fall from the running level is quiet too. A fan at a third of its speed falls 9- to 16-fold, and
+# a repair can take away more: so above NEVER_QUIET_G no fall counts, and with no unit it must be deeper.
+FALL, FALL_WITHOUT_UNIT, NEVER_QUIET_G = 20.0, 50.0, 0.01
+BELOW_PEERS_WITHOUT_UNIT = 300.0
+# A quiet channel is at fault only beside one that clearly runs; a coasting fan takes them down together.
+RUNS_ABOVE_QUIET, CONTRAST = 1.5, 8.0
+LEVEL_RISES_S, LEVEL_FALLS_S = 5.0, 3600.0
+# A defect that keeps returning is held between its spells. It takes more of clipping, which a knock causes.
+SPELLS, CLIPPED_SPELLS, SPELLS_WITHIN_S, HOLD_S = 2, 3, 15.0, 6.0
+
+
+@dataclass(frozen=True, slots=True)
+class SensorHealth:
+    """`condition` is `good`, or what is wrong. `ne107` is the NAMUR NE 107 status number."""
+
+    channel: str
+    condition: str = "good"
+    ne107: int = 0
+
+    @property
+    def trusted(self) -> bool:
+        """Its signal may name a fault, or clear one."""
+        return self.condition == "good"
+
+    @property
+    def lower_bound(self) -> bool:
+        """It clips, so the true level is at least the measured one."""
+        return self.condition == "clipped"
+
+    @property
+    def evidence(self) -> str:
+        return f"{self.channel} {CONDITIONS[self.condition][1]}."
+
+
+@dataclass(frozen=True, slots=True)
+class SensorReading:
+    """`still` says that every channel has gone quiet together."""
+
+    time_s: float
+    channels: tuple[SensorHealth, ...]
+    still: bool
+    assessment: Assessment
+
+
+class _Track:
+    """One channel through time. Levels are in g where the unit allows, else as sampled."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.name, self.unit = channel.name, channel.unit
+        self.in_g = channel.unit in M_S2_PER_UNIT
+        self.health = SensorHealth(channel.name)
+        self.defect: str | None = None
+        self.level = self.quiet_below = self._running_level = 0.0
+        self._scale = M_S2_PER_UNIT[channel.unit or ""] / M_S2_PER_UNIT["g"] if self.in_g else 1.0
+        self._faded = self._fell = self._in_spell = False
+        self._spells_s: list[float] = []
+        self._held, self._held_until_s = "good", 0.0
+
+    @property
+    def quiet(self) -> bool:
+        return self.level <= self.quiet_below
+
+    @property
+    def runs(self) -> bool:
+        return self.level > RUNS_ABOVE_QUIET * self.quiet_below
+
+    def hear(self, shape: Shape, flag: ModuleFlag | None) -> None:
+        """What this step says of the channel, without regard to the others."""
+        resolved = shape.stride >= 3 and shape.rms >= 3 * shape.quantum
+        # A coarse converter shows a machine at rest as its last bit flickering, or as nothing at all.
+        self._faded = shape.ties > 0.5 and shape.rms < 0.8 * shape.quantum if shape.rms else self._faded
+        if flag in ("open", "short"):
+            self.defect = flag
+        elif math.isnan(shape.rms):
+            self.defect = "non_finite"
+        elif shape.rms == 0:
+            self.defect = None if self._faded else "flat"
+        elif flag or shape.at_full_scale >= 3 or (shape.piled and shape.rms > shape.quantum):
+            self.defect = "clipped"
+        else:
+            self.defect = "stuck" if shape.held and resolved else None
+        # A step that is silent in part counts as its silent part: a dropout, or a knock on a fan at rest.
+        level = self._scale * shape.rms * (shape.lull if resolved and shape.lull < 0.1 else 1)
+        self._fell, self.level = self.level > max(CONTRAST * level, self._running_level / 3), level
+        if self.in_g:
+            self.quiet_below = max(QUIET_G, min(self._running_level / FALL, NEVER_QUIET_G))
+        else:
+            self.quiet_below = max(self._running_level / FALL_WITHOUT_UNIT, shape.quantum * self._faded)
+
+    def judge(self, defect: str | None, now_s: float, span_s: float) -> None:
+        """Take the step's verdict, and hold a defect that comes and goes."""
+        # No fan stops dead again and again, even if no other channel is there to say so.
+        spell = defect or ("quiet" if self._fell and self.quiet else None)
+        if spell and not self._in_spell:
+            self._spells_s = [*(at_s for at_s in self._spells_s if now_s - at_s < SPELLS_WITHIN_S), now_s]
+        self._in_spell = spell is not None
+        if spell and len(self._spells_s) >= (CLIPPED_SPELLS if spell == "clipped" else SPELLS):
+            self._held, self._held_until_s = spell, now_s + HOLD_S
+        condition = defect or (self._held if now_s < self._held_until_s else "good")
+        if condition != self.health.condition:
+            self.health = SensorHealth(self.name, condition, CONDITIONS[condition][0])
+        if condition == "good" and not self.quiet:
+            before = self._running_level or self.level
+            pace = span_s / (LEVEL_RISES_S if self.level > before else LEVEL_FALLS_S)
+            self._running_level = before * (self.level / before) ** min(pace, 1)
+
+
+class SensorCheck:
+    """Remembers each channel by name and unit, across gaps and recordings."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[str, str | None], _Track] = {}
+        self._stream: Stream | None = None
+        self._tracks: list[_Track] = []
+        self._full_scales = np.empty(0)
+        self._heard_s = 0.0
+        self._still = False
+
+    def check(
+        self, samples: Samples, stream: Stream, end_s: float, flags: Mapping[str, ModuleFlag]
+    ) -> SensorReading:
+        """Judge one step: a row for each of the stream's accelerometers, as sampled."""
+        if stream is not self._stream:
+            self._follow(stream)
+        tracks, span_s = self._tracks, samples.shape[1] / stream.rate_hz
+        self._heard_s += span_s
+        for track, shape in zip(tracks, measure(samples, self._full_scales), strict=True):
+            track.hear(shape, flags.get(track.name))
+        live = [track for track in tracks if track.defect in (None, "clipped")]
+        for track in live:
+            if not track.in_g:
+                peers = (peer.level for peer in live if peer.unit == track.unit and not peer.defect)
+                track.quiet_below = max(track.quiet_below, max(peers, default=0) / BELOW_PEERS_WITHOUT_UNIT)
+        self._still = still = self._all_quiet(live)
+        loudest = max((track.level for track in live if track.runs), default=0.0)
+
+        findings, absent = [], set[tuple[str, str | None]]()
+        for track in tracks:
+            defect = track.defect
+            # Only a signal acquits a channel that was found quiet, not the others' falling silent too.
+            suspect = loudest > CONTRAST * track.level or track.health.condition == "quiet"
+            if not defect and track.quiet and suspect:
+                defect = "quiet"
+            track.judge(defect, self._heard_s, span_s)
+            if not track.health.trusted:
+                health = track.health
+                findings.append(
+                    Finding("sensor", "sensor", "sensors", health.evidence, track.name, health.condition)
+                )
+            elif not track.quiet:
+                absent.add(("sensor", track.name))
+                if track.runs:
+                    absent.add(("stopped", None))
+        if still:
+            findings.append(Finding("stopped", "stopped", "sensors", _stillness(live)))
+        assessment = Assessment("sensors", end_s, span_s, tuple(findings), frozenset(absent))
+        return SensorReading(end_s, tuple(track.health for track in tracks), still, assessment)
+
+    def _all_quiet(self, live: list[_Track]) -> bool:
+        if live:
+            return all(track.quiet and not track.defect for track in live)
+        # Dead inputs say nothing of the fan, but if several die at one instant it may have lost power.
+        tracks = self._tracks
+        together = self._still or all(track.health.condition != "flat" for track in tracks)
+        return together and len(tracks) > 1 and all(track.defect == "flat" for track in tracks)
+
+    def _follow(self, stream: Stream) -> None:
+        channels = stream.accelerometers
+        self._stream = stream
+        self._tracks = [self._known.setdefault((each.name, each.unit), _Track(each)) for each in channels]
+        self._full_scales = np.array([each.full_scale or math.inf for each in channels], float)
+
+
+def _stillness(live: list[_Track]) -> str:
+    level = (
+        f", at {max(t.level for t in live):.2g} g RMS or less" if live and all(t.in_g for t in live) else ""
+    )
+    return (
+        f"Every working channel is quiet{level}. The fan has stopped, or possibly all its sensors are lost."
+    )
