@@ -266,7 +266,7 @@ def _draw_limits(layout: Spec, limits: Sequence[Mark], log_y: bool) -> None:
 
 
 def _draw_marks(layout: Spec, marks: Sequence[Mark], letter_width: float | None = None) -> None:
-    """Labels stand in rows above the plot. Abnormal ones are placed first, and one with no room is left to hover."""
+    """Labels stand in rows above the plot. Abnormal ones are placed first; one with no room is left out."""
     places = [float(np.asarray(mark.at).astype(np.float64)) for mark in marks]
     if letter_width is None:
         letter_width = (max(places, default=0) - min(places, default=0)) / 50

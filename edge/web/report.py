@@ -25,7 +25,16 @@ class Abnormal:
     text: str
 
 
-Cell = Abnormal | str | float | int | None
+@dataclass(frozen=True, slots=True)
+class Link:
+    """For the live page. `address` is relative to it."""
+
+    text: str
+    address: str
+    current: bool = False
+
+
+Cell = Abnormal | Link | str | float | int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +46,12 @@ class Table:
     caption: str = ""
 
 
-Part = str | Abnormal | Mapping[str, Cell] | Table | Figure
+Part = str | Abnormal | Mapping[str, Cell] | Table | Figure | list[Link]
 
 
 @dataclass(frozen=True, slots=True)
 class Section:
-    """A string is a paragraph and a mapping is a list of facts."""
+    """A string is a paragraph, a mapping is a list of facts and a list of links is a row of buttons."""
 
     title: str
     parts: Sequence[Part]
@@ -67,7 +76,7 @@ def report(title: str, sections: Iterable[Section]) -> str:
 {markup(sections)}
 <script>{plotly_js()}</script>
 <script>{script}
-drawFigures(document);</script></body></html>
+document.querySelectorAll("figure").forEach(drawFigure);</script></body></html>
 """
 
 
@@ -100,6 +109,8 @@ def _part(part: Part) -> str:
         case Mapping():
             facts = (f"<div>{_cell('dt', name)}{_cell('dd', value)}</div>" for name, value in part.items())
             return f"<dl>{''.join(facts)}</dl>"
+        case list():
+            return f"<nav>{''.join(map(_link, part))}</nav>"
         case _:
             return _cell("p", part)
 
@@ -107,11 +118,18 @@ def _part(part: Part) -> str:
 def _cell(tag: str, cell: Cell) -> str:
     if isinstance(cell, Abnormal):
         return f'<{tag} class="abnormal">{escape(cell.text)}</{tag}>'
+    if isinstance(cell, Link):
+        return f"<{tag}>{_link(cell)}</{tag}>"
     if cell is None or cell != cell:
         return f"<{tag}>–</{tag}>"
     if isinstance(cell, float):
         cell = f"{cell:.0f}" if abs(cell) >= 1000 else f"{cell:.4g}"
     return f"<{tag}>{escape(str(cell))}</{tag}>"
+
+
+def _link(link: Link) -> str:
+    current = ' aria-current="true"' if link.current else ""
+    return f'<a href="{escape(link.address)}"{current}>{escape(link.text)}</a>'
 
 
 def _tag(tag: str, text: str) -> str:

@@ -6,12 +6,8 @@ const PLOT_OPTIONS = {
   modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
 };
 
-function drawFigures(root) {
-  const drawn = [...root.querySelectorAll("figure")].map((figure) => {
-    const { data, layout } = JSON.parse(figure.querySelector("script").textContent);
-    // The same revision keeps the analyst's zoom when new data arrives.
-    layout.uirevision = figure.querySelector("figcaption")?.textContent;
-    return Plotly.react(figure.querySelector(".plot"), data, layout, PLOT_OPTIONS);
-  });
-  return Promise.all(drawn);
+function drawFigure(figure) {
+  const { data, layout } = JSON.parse(figure.querySelector("script").textContent);
+  // The same revision keeps the analyst's zoom when new data arrives.
+  return Plotly.react(figure.querySelector(".plot"), data, { ...layout, uirevision: 1 }, PLOT_OPTIONS);
 }

@@ -1,0 +1,85 @@
+"""Trends and captures on the disk, within one quota.
+
+Room is made by giving up, in this order: routine captures but the latest, the fine detail of recent
+trends, and only then the oldest alarm evidence. The hourly and daily trends stay.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import structlog
+
+from edge.errors import RecordingError
+from edge.records import Block
+from edge.store import captures, trends
+from edge.store.captures import ROUTINE, Capture, Notes
+from edge.store.database import Database
+from edge.tags import Snapshot, Tag
+
+log = structlog.get_logger()
+
+# Trends are measured after they are written, so a little is kept free for one batch of them.
+USABLE_SHARE = 0.98
+
+
+class Archive:
+    """For one thread at a time. Only construction raises; `problem` says why the last write failed."""
+
+    def __init__(self, folder: Path, tags: Sequence[Tag], quota_bytes: float) -> None:
+        self._folder, self._tags, self._usable_bytes = folder, tags, quota_bytes * USABLE_SHARE
+        self._database = Database(folder / trends.FILE, trends.LAYOUT)
+        self._failure: str | None = None
+        self._captured_bytes = _size(captures.listed(folder))
+        with suppress(OSError):
+            captures.remove_partial(folder)
+
+    @property
+    def problem(self) -> str | None:
+        return self._database.problem or self._failure
+
+    def add_trends(self, snapshots: Sequence[Snapshot]) -> None:
+        self._database.run(lambda database: trends.add(database, self._tags, snapshots))
+        with suppress(OSError):
+            if self._over(self._captured_bytes):
+                self._make_room(0)
+
+    def add_capture(self, path: Path, blocks: Sequence[Block], start_utc_s: float, notes: Notes) -> None:
+        size_bytes = blocks[0].samples.itemsize * len(blocks[0].samples) * (blocks[-1].end - blocks[0].start)
+        try:
+            self._make_room(size_bytes, routine=path.stem.endswith(ROUTINE))
+            captures.write(path, blocks, start_utc_s, notes)
+            self._captured_bytes += path.stat().st_size
+            self._failure = None
+        except (OSError, RecordingError) as error:
+            self._failure = f"a capture was not stored: {error}"
+            log.error(self._failure)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _make_room(self, needed_bytes: int, routine: bool = False) -> None:
+        """A new `routine` capture may take the place of the latest."""
+        stored = captures.listed(self._folder)
+        self._captured_bytes = _size(stored)
+        routines = [each for each in stored if each.kind == ROUTINE]
+        evidence = [each for each in stored if each.kind != ROUTINE]
+        self._give_up(captures.least_missed(routines), needed_bytes)
+        if self._over(self._captured_bytes + needed_bytes):
+            self._database.run(trends.shrink)
+            self._give_up(routines[-1:] + evidence if routine else evidence, needed_bytes)
+
+    def _give_up(self, in_order: Iterable[Capture], needed_bytes: int) -> None:
+        for capture in in_order:
+            if not self._over(self._captured_bytes + needed_bytes):
+                return
+            capture.path.unlink(missing_ok=True)
+            self._captured_bytes -= capture.size_bytes
+
+    def _over(self, captured_bytes: int) -> bool:
+        trend_bytes = sum(path.stat().st_size for path in self._folder.glob(f"{trends.FILE}*"))
+        return trend_bytes + captured_bytes > self._usable_bytes
+
+
+def _size(stored: Sequence[Capture]) -> int:
+    return sum(each.size_bytes for each in stored)

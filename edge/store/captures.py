@@ -1,0 +1,120 @@
+"""Captured waveforms: TDMS files that are either whole or not there. Their names are the only index."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from edge.records import Block, Line, Samples, Stream
+
+ROUTINE = "routine"
+_STAMP = "%Y%m%dT%H%M%SZ"
+_NAME = re.compile(r"(\d{8}T\d{6}Z)-([a-z_]+)(?:-([\w-]+))?\.tdms")
+
+
+@dataclass(frozen=True, slots=True)
+class Notes:
+    """What the monitor made of the `frame_s` of signal that ended at `utc_s`: all that a plot of it needs.
+
+    By channel, `markers` are where the machine's lines are expected, and `found` those that a finding
+    rests on. `entropy_band` is the lower healthy curve, then the upper.
+    """
+
+    utc_s: float
+    frame_s: float
+    rpm: float | None = None
+    sensors: dict[str, str] = field(default_factory=dict)
+    markers: dict[str, tuple[Line, ...]] = field(default_factory=dict)
+    found: dict[str, tuple[Line, ...]] = field(default_factory=dict)
+    velocity_limits_mm_s: tuple[float, ...] = ()
+    entropy: tuple[float, ...] = ()
+    entropy_band: tuple[tuple[float, ...], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """`kind` is that of its alarm, or `routine`. `utc_s` is when it was asked for."""
+
+    path: Path
+    utc_s: float
+    kind: str
+    alarm_id: str | None
+    size_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class Waveform:
+    """`samples` has a row for each of the stream's channels, from `start_utc_s`, with NaN in gaps."""
+
+    stream: Stream
+    samples: Samples
+    start_utc_s: float
+    notes: Notes
+
+
+def path_for(folder: Path, utc_s: float, kind: str, alarm_id: str | None = None) -> Path:
+    parts = f"{datetime.fromtimestamp(utc_s, UTC):{_STAMP}}", kind, alarm_id
+    return folder / "captures" / f"{'-'.join(filter(None, parts))}.tdms"
+
+
+def listed(folder: Path) -> list[Capture]:
+    """Oldest first. Files of other names are not ours, and are left alone."""
+    found = []
+    for path in sorted((folder / "captures").glob("*.tdms")):
+        with suppress(FileNotFoundError, ValueError):
+            if named := _NAME.fullmatch(path.name):
+                utc_s = datetime.fromisoformat(named[1]).timestamp()
+                found.append(Capture(path, utc_s, named[2], named[3], path.stat().st_size))
+    return found
+
+
+def write(path: Path, blocks: Sequence[Block], start_utc_s: float, notes: Notes) -> None:
+    """The file takes its name only once all of it is on the disk."""
+    from edge.formats.tdms_writer import writing_tdms
+
+    path.parent.mkdir(exist_ok=True)
+    partial = path.with_name(f".{path.stem}.partial")
+    start = datetime.fromtimestamp(start_utc_s, UTC)
+    properties = {"notes": json.dumps(asdict(notes))}
+    try:
+        with writing_tdms(partial, blocks[0].stream, start, properties, overwrite=True) as writer:
+            for block in blocks:
+                writer.write(block)
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def remove_partial(folder: Path) -> None:
+    for partial in (folder / "captures").glob(".*.partial"):
+        partial.unlink()
+
+
+def read(path: Path) -> Waveform:
+    from pydantic import TypeAdapter
+
+    from edge.formats.recording import open_recording, refusing
+
+    recording = open_recording(path)
+    with refusing(path):
+        notes = TypeAdapter(Notes).validate_json(recording.properties["notes"])
+        start_utc_s = recording.properties["start_utc"].astype("datetime64[us]").astype(int) / 1e6
+    return Waveform(recording.stream, recording.read(), float(start_utc_s), notes)
+
+
+def least_missed(routine: Sequence[Capture]) -> Iterator[Capture]:
+    """All but the latest, in the order to give them up: old ones thin out, and the very first goes last."""
+    left = list(routine)
+    while len(left) > 2:
+        gap_for_age = [
+            (after.utc_s - before.utc_s) / (left[-1].utc_s - before.utc_s + 1)
+            for before, after in zip(left, left[2:], strict=False)
+        ]
+        yield left.pop(1 + gap_for_age.index(min(gap_for_age)))
+    yield from left[:-1]

@@ -1,0 +1,195 @@
+"""Keeps trends and captures for the worker, which hands things over and never waits for the disk."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import structlog
+
+from edge.alarms.events import AlarmEvent
+from edge.config import Config
+from edge.records import Block, Stream
+from edge.status import Status
+from edge.store import captures
+from edge.store.archive import Archive
+from edge.store.captures import ROUTINE, Notes
+from edge.tags import Snapshot, Tag
+
+log = structlog.get_logger()
+
+# With very many fast channels a capture gets shorter rather than larger.
+MOST_BEFORE_BYTES, MOST_AFTER_BYTES = 48e6, 16e6
+MOST_WAITING_BYTES = 128e6
+WRITE_EVERY_S, MOST_SNAPSHOTS = 5.0, 600
+RETRY_S = 60.0
+
+
+@dataclass
+class _Open:
+    """An alarm's capture that is still taking in what came after."""
+
+    path: Path
+    kind: str
+    blocks: list[Block]
+    offset_s: float
+    notes: Notes
+    until_utc_s: float
+
+
+class History:
+    """`problem` says why history is not being kept. No storage failure makes a method raise."""
+
+    def __init__(self, folder: Path, config: Config, tags: Sequence[Tag]) -> None:
+        self._folder, self._settings, self._frame_s = folder, config.history, config.analysis.frame_s
+        self._archive = Archive(folder, tags, config.history.quota_mb * 1e6)
+        self._writer = ThreadPoolExecutor(1, "history")
+        self._waiting: deque[tuple[Future[None], int]] = deque()
+        self._heard_bytes = 0
+        self._too_slow = False
+        # An alarm comes its on-delay, and at worst two frames, after its condition began.
+        delay_s = max(config.alarms.on_delay_s.values(), default=0) + 3 + 2 * self._frame_s
+        self._memory_s = config.history.before_s + delay_s
+        self._recent: deque[Block] = deque()
+        self._offset_s = 0.0
+        self._open: list[_Open] = []
+        self._snapshots: list[Snapshot] = []
+        self._written_s = -math.inf
+        routine = [each.utc_s for each in captures.listed(folder) if each.kind == ROUTINE]
+        self._routine_utc_s = max(routine, default=-math.inf)
+
+    @property
+    def problem(self) -> str | None:
+        return "history is being lost: the disk is too slow" if self._too_slow else self._archive.problem
+
+    def hear(self, block: Block, utc_s: float) -> None:
+        """Keep raw samples, the last of which was taken at `utc_s`, in case an alarm wants them."""
+        stream, recent = block.stream, self._recent
+        with np.errstate(over="ignore"):
+            samples = block.samples.astype(np.float32)
+        # Numbered from the start of the run, so that one recording or DAQ task joins on to the last.
+        kept = Block(stream, round(stream.origin_s * stream.rate_hz) + block.start, samples)
+        if recent and not _continues(recent[-1], kept):
+            self._finish(math.inf)
+            recent.clear()
+        recent.append(kept)
+        oldest = kept.end - _samples(stream, self._memory_s, MOST_BEFORE_BYTES)
+        while recent[0].end <= oldest:
+            recent.popleft()
+        self._offset_s = utc_s - kept.end / stream.rate_hz
+        self._heard_bytes += samples.nbytes
+        for each in self._open:
+            if kept.start / stream.rate_hz + each.offset_s < each.until_utc_s:
+                each.blocks.append(kept)
+
+    def add(self, snapshot: Snapshot) -> None:
+        self._snapshots.append(snapshot)
+        if len(self._snapshots) >= MOST_SNAPSHOTS or time.monotonic() - self._written_s >= WRITE_EVERY_S:
+            self._write_trends()
+        self._finish(snapshot.utc_s)
+        interval_s = RETRY_S if self.problem else self._settings.routine_h * 3600
+        if abs(snapshot.utc_s - self._routine_utc_s) >= interval_s:
+            self._take_routine(snapshot)
+
+    def capture(self, alarm: AlarmEvent, status: Status) -> None:
+        """Called for every change of an alarm's condition, after it has been sent.
+
+        What came before is written at once, in case the power fails next, and again with what came after.
+        """
+        if alarm.change == "updated":
+            for each in self._open:
+                if each.kind == alarm.kind and (notes := notes_on(status, self._frame_s)).found:
+                    each.notes = notes
+        elif alarm.active and alarm.kind != "storage" and self._recent:
+            stream = self._recent[-1].stream
+            after_s = _samples(stream, self._settings.after_s, MOST_AFTER_BYTES) / stream.rate_hz
+            path = captures.path_for(self._folder, alarm.utc_s, alarm.kind, alarm.id)
+            notes = notes_on(status, self._frame_s)
+            opened = _Open(path, alarm.kind, list(self._recent), self._offset_s, notes, alarm.utc_s + after_s)
+            self._open.append(opened)
+            self._write_capture(path, opened.blocks, self._offset_s, notes)
+
+    def close(self) -> None:
+        self._finish(math.inf)
+        self._write_trends()
+        self._writer.shutdown()
+        self._archive.close()
+
+    def _take_routine(self, snapshot: Snapshot) -> None:
+        """Of an unbroken signal from a fan that is known to be running."""
+        state, rpm, daq_ok = (snapshot.values[name][0] for name in ("state", "rpm", "daq_ok"))
+        if not (self._recent and daq_ok and state in ("steady", "unknown")):
+            return
+        last = self._recent[-1]
+        start = last.end - _samples(last.stream, self._settings.before_s, MOST_BEFORE_BYTES)
+        blocks = [block for block in self._recent if block.end > start]
+        if blocks[0].start <= start and sum(b.end - b.start for b in blocks) == last.end - blocks[0].start:
+            self._routine_utc_s = snapshot.utc_s
+            notes = Notes(snapshot.utc_s, self._frame_s, rpm if isinstance(rpm, float) else None)
+            self._write_capture(
+                captures.path_for(self._folder, snapshot.utc_s, ROUTINE), blocks, self._offset_s, notes
+            )
+
+    def _finish(self, utc_s: float) -> None:
+        for each in self._open:
+            if each.until_utc_s <= utc_s:
+                self._write_capture(each.path, each.blocks, each.offset_s, each.notes)
+        self._open = [each for each in self._open if each.until_utc_s > utc_s]
+
+    def _write_capture(self, path: Path, blocks: list[Block], offset_s: float, notes: Notes) -> None:
+        stream = replace(blocks[-1].stream, origin_s=0.0, rpm=notes.rpm or blocks[-1].stream.rpm)
+        joined = [Block(stream, block.start, block.samples) for block in blocks]
+        self._later(self._archive.add_capture, path, joined, offset_s + stream.time_s(joined[0].start), notes)
+
+    def _write_trends(self) -> None:
+        snapshots, self._snapshots, self._written_s = self._snapshots, [], time.monotonic()
+        if snapshots:
+            self._later(self._archive.add_trends, snapshots)
+
+    def _later(self, job: Callable[..., None], *arguments: object) -> None:
+        """A waiting job holds on to signal, so a disk that hangs must not be given ever more of them."""
+        while self._waiting and self._waiting[0][0].done():
+            if error := self._waiting.popleft()[0].exception():
+                log.error("history was not written", exc_info=error)
+        self._too_slow = bool(self._waiting) and self._heard_bytes - self._waiting[0][1] > MOST_WAITING_BYTES
+        if not self._too_slow:
+            self._waiting.append((self._writer.submit(job, *arguments), self._heard_bytes))
+
+
+def notes_on(status: Status, frame_s: float) -> Notes:
+    sensors = (
+        {health.channel: health.condition for health in status.sensors.channels} if status.sensors else {}
+    )
+    if (reading := status.frame) is None:
+        return Notes(status.utc_s, frame_s, sensors=sensors)
+    findings = [finding for assessment in reading.assessments for finding in assessment.findings]
+    found = {
+        levels.channel: lines
+        for levels in reading.levels
+        if (lines := tuple(line for f in findings if f.channel == levels.channel for line in f.lines))
+    }
+    entropy = reading.frame.entropy
+    return Notes(
+        status.utc_s,
+        frame_s,
+        reading.rpm,
+        sensors,
+        {levels.channel: levels.markers for levels in reading.levels},
+        found,
+        reading.velocity_limits_mm_s,
+        () if entropy is None else tuple(entropy.tolist()),
+        tuple(tuple(curve.tolist()) for curve in reading.entropy_band or ()),
+    )
+
+
+def _continues(last: Block, block: Block) -> bool:
+    alike = last.stream.rate_hz == block.stream.rate_hz and last.stream.channels == block.stream.channels
+    return alike and block.start >= last.end
+
+
+def _samples(stream: Stream, seconds: float, most_bytes: float) -> int:
+    return max(round(min(seconds * stream.rate_hz, most_bytes / 4 / len(stream.channels))), 1)

@@ -1,0 +1,175 @@
+"""What an analyst reads in one accelerometer's signal: waveform, marked spectra, entropy and waterfalls."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edge.dsp.envelope import envelope_spectrum
+from edge.dsp.spectra import Floats, transform, velocity_spectrum
+from edge.records import M_S2_PER_UNIT, Line, Samples
+from edge.store.captures import Waveform
+from edge.web import plots
+from edge.web.plots import Band, Curve, Figure, Mark
+
+FEWEST_SAMPLES = 512
+VELOCITY_TOP_HZ, ENVELOPE_TOP_HZ = 1000.0, 500.0
+CLOSE_UP_S = 0.25
+WATERFALL_COLUMNS, WATERFALL_RANGE_DB = 400, 45
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    """One accelerometer. `name` says when it was taken, where it is drawn beside another."""
+
+    samples: Samples
+    rate_hz: float
+    unit: str | None
+    name: str = "This signal"
+
+    @property
+    def has_spectrum(self) -> bool:
+        return len(self.samples) >= FEWEST_SAMPLES and bool(np.all(np.abs(self.samples) < 1e15))
+
+    @property
+    def velocity_unit(self) -> tuple[str, float]:
+        """Its name, and the factor that takes the integrated signal there."""
+        known = M_S2_PER_UNIT.get(self.unit or "")
+        return ("mm/s RMS", 1000 * known) if known else ("Relative; the unit is unknown", 1.0)
+
+
+def frame_of(waveform: Waveform, channel: str, name: str = "This signal") -> Signal:
+    """The unbroken stretch that the waveform's notes are about. Empty if it has no such channel."""
+    stream, notes = waveform.stream, waveform.notes
+    row = next((row for row, each in enumerate(stream.channels) if each.name == channel), None)
+    if row is None:
+        return Signal(np.empty(0), stream.rate_hz, None, name)
+    samples = waveform.samples[row, : max(round((notes.utc_s - waveform.start_utc_s) * stream.rate_hz), 0)]
+    runs = np.flatnonzero(np.diff(np.isfinite(samples), prepend=False, append=False)).reshape(-1, 2)
+    start, end = next((run for run in runs[::-1] if np.ptp(run) >= FEWEST_SAMPLES), (0, 0))
+    start = max(start, end - round(notes.frame_s * stream.rate_hz))
+    return Signal(samples[start:end], stream.rate_hz, stream.channels[row].unit, name)
+
+
+def channel_figures(
+    samples: Samples, rate_hz: float, unit: str | None, markers: Sequence[Line], found: Sequence[Line]
+) -> list[Figure]:
+    """`markers` are where the machine's lines are expected; `found` are those that a finding rests on."""
+    signal = Signal(samples, rate_hz, unit)
+    return [
+        plots.waveform("Waveform", samples, rate_hz, unit),
+        close_up(signal),
+        *spectra(signal, markers, found),
+    ]
+
+
+def close_up(signal: Signal) -> Figure:
+    """A few turns of the shaft, in which single impacts can be told apart."""
+    start = max(len(signal.samples) - round(CLOSE_UP_S * signal.rate_hz), 0)
+    samples, rate_hz = signal.samples[start:], signal.rate_hz
+    return plots.waveform("Waveform, close up", samples, rate_hz, signal.unit)
+
+
+def spectra(
+    signal: Signal, markers: Sequence[Line], found: Sequence[Line], before: Signal | None = None
+) -> list[Figure]:
+    """Velocity and envelope, the one with a finding first. `before` is drawn behind, for comparison."""
+    if not signal.has_spectrum:
+        return []
+    signals = [before, signal] if before and before.has_spectrum and before.unit == signal.unit else [signal]
+
+    def figure(kind: str, unit: str, curves: list[Curve], top_hz: float) -> Figure:
+        marks = _marks(*([line for line in each if line.spectrum == kind] for each in (markers, found)))
+        top_hz = (
+            math.ceil(max([top_hz, *(1.05 * float(mark.at) for mark in marks if mark.abnormal)]) / 100) * 100
+        )
+        title, earlier = f"{kind.capitalize()} spectrum", curves[0] if len(curves) > 1 else None
+        return plots.spectrum(title, curves[-1].x, curves[-1].y, unit, marks, top_hz=top_hz, before=earlier)
+
+    unit, scale = signal.velocity_unit
+    velocities = [
+        Curve(each.name, *velocity_spectrum(each.samples * scale, each.rate_hz)) for each in signals
+    ]
+    velocity = figure("velocity", unit, velocities, VELOCITY_TOP_HZ)
+
+    lines_hz = [line.hz for line in found if line.spectrum == "envelope"]
+    analysed = [envelope_spectrum(each.samples, each.rate_hz, lines_hz) for each in signals]
+    envelopes = [Curve(each.name, hz, depth) for each, (hz, depth, _) in zip(signals, analysed, strict=True)]
+    low_hz, high_hz = analysed[-1][2]
+    envelope = figure("envelope", "Modulation depth", envelopes, ENVELOPE_TOP_HZ)
+    envelope = replace(envelope, note=f"Of the band from {low_hz:,.0f} to {high_hz:,.0f} Hz.")
+    return [envelope, velocity] if lines_hz else [velocity, envelope]
+
+
+def entropy(curve: Sequence[float], band: Sequence[Sequence[float]]) -> Figure:
+    """`band` is the lower healthy curve and the upper, or empty."""
+    scales = np.arange(1, len(curve) + 1)
+    bands = [Band("Healthy band", scales, *band)] if band else []
+    curves = [Curve("This signal", scales, curve)]
+    figure = plots.lines(
+        "RCmvMAAPE, all channels", "Scale", "nat", curves, bands=bands, points=True, grey=True
+    )
+    return (
+        figure if band else replace(figure, note="No healthy band has been learnt for this operating state.")
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Slice:
+    """One row of each waterfall: the tallest line in each of its columns."""
+
+    utc_s: float
+    rate_hz: float
+    units: tuple[str, str]
+    velocity: Floats
+    acceleration: Floats
+
+
+def slice_of(signal: Signal, utc_s: float) -> Slice:
+    """Blank for a signal that has no spectrum."""
+    velocity_unit, scale = signal.velocity_unit
+    rows = np.full((2, WATERFALL_COLUMNS), np.nan, np.float32)
+    if signal.has_spectrum:
+        (spectrum,) = transform(signal.samples[np.newaxis], signal.rate_hz)
+        hz = np.arange(len(spectrum.bins)) * spectrum.step_hz
+        rms = np.sqrt(spectrum.power)
+        velocity = np.where(hz >= 5, scale * rms / (2 * np.pi * np.maximum(hz, 5)), 0)
+        for row, values, top_hz in zip(rows, (velocity, rms), _tops_hz(signal.rate_hz), strict=True):
+            edges = np.searchsorted(hz, np.linspace(0, top_hz, WATERFALL_COLUMNS + 1)).clip(max=len(hz) - 1)
+            row[:] = np.maximum.reduceat(values, edges)[:-1]
+    return Slice(utc_s, signal.rate_hz, (velocity_unit, f"{signal.unit or 'unknown unit'} RMS"), *rows)
+
+
+def waterfalls(slices: Sequence[Slice], markers: Sequence[Line]) -> list[Figure]:
+    """Of the slices that are like the latest. Each row bears its own time: they need not be evenly spaced."""
+    latest = slices[-1]
+    alike = [each for each in slices if (each.rate_hz, each.units) == (latest.rate_hz, latest.units)]
+    times = np.array([round(each.utc_s) for each in alike], "datetime64[s]")
+    labels = [str(time).replace("T", " ") for time in times]
+    tables = [each.velocity for each in alike], [each.acceleration for each in alike]
+    figures = []
+    for kind, table, unit, top_hz in zip(
+        ("velocity", "acceleration"), tables, latest.units, _tops_hz(latest.rate_hz), strict=True
+    ):
+        level_db = 20 * np.log10(np.maximum(table, 1e-12))
+        level_db = np.maximum(level_db, np.fmax.reduce(level_db, axis=None) - WATERFALL_RANGE_DB)
+        hz = (np.arange(WATERFALL_COLUMNS) + 0.5) * top_hz / WATERFALL_COLUMNS
+        marks = _marks([line for line in markers if line.spectrum == kind and line.hz < top_hz], [])
+        title = f"{kind.capitalize()} waterfall"
+        figure = plots.heat_map(
+            title, "Frequency, Hz", "UTC", hz, labels, level_db, f"dB, {unit}", marks=marks, wide=True
+        )
+        figure.layout["yaxis"] |= {"type": "category", "nticks": 6}
+        figures.append(figure)
+    return figures
+
+
+def _tops_hz(rate_hz: float) -> tuple[float, float]:
+    return min(VELOCITY_TOP_HZ, rate_hz / 2), rate_hz / 2
+
+
+def _marks(expected: Sequence[Line], found: Sequence[Line]) -> list[Mark]:
+    """A line that was found takes the place of the marker that expected it."""
+    marks = {line.name: Mark(line.name, line.hz) for line in expected}
+    return list((marks | {line.name: Mark(line.name, line.hz, abnormal=True) for line in found}).values())
