@@ -29,14 +29,14 @@ class Archive:
     def __init__(self, folder: Path, tags: Sequence[Tag], quota_bytes: float) -> None:
         self._folder, self._tags, self._usable_bytes = folder, tags, quota_bytes * USABLE_SHARE
         self._database = Database(folder / trends.FILE, trends.LAYOUT)
-        self._failure: str | None = None
+        self.capture_problem: str | None = None
         self._captured_bytes = _size(captures.listed(folder))
         with suppress(OSError):
             captures.remove_partial(folder)
 
     @property
     def problem(self) -> str | None:
-        return self._database.problem or self._failure
+        return self._database.problem or self.capture_problem
 
     def add_trends(self, snapshots: Sequence[Snapshot]) -> None:
         self._database.run(lambda database: trends.add(database, self._tags, snapshots))
@@ -50,10 +50,10 @@ class Archive:
             self._make_room(size_bytes, routine=path.stem.endswith(ROUTINE))
             captures.write(path, blocks, start_utc_s, notes)
             self._captured_bytes += path.stat().st_size
-            self._failure = None
+            self.capture_problem = None
         except (OSError, RecordingError) as error:
-            self._failure = f"a capture was not stored: {error}"
-            log.error(self._failure)
+            self.capture_problem = f"a capture was not stored: {error}"
+            log.error(self.capture_problem)
 
     def close(self) -> None:
         self._database.close()

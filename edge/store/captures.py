@@ -99,7 +99,8 @@ def remove_partial(folder: Path) -> None:
 def read(path: Path) -> Waveform:
     from pydantic import TypeAdapter
 
-    from edge.formats.recording import open_recording, refusing
+    from edge.formats import open_recording
+    from edge.formats.contents import refusing
 
     recording = open_recording(path)
     with refusing(path):

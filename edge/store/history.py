@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import structlog
 
 from edge.alarms.events import AlarmEvent
 from edge.config import Config
-from edge.records import Block, Stream
+from edge.records import Block, Samples, Stream
 from edge.status import Status
 from edge.store import captures
 from edge.store.archive import Archive
@@ -60,6 +61,7 @@ class History:
         self._snapshots: list[Snapshot] = []
         self._written_s = -math.inf
         routine = [each.utc_s for each in captures.listed(folder) if each.kind == ROUTINE]
+        self._unsteady_utc_s = -math.inf
         self._routine_utc_s = max(routine, default=-math.inf)
 
     @property
@@ -70,7 +72,8 @@ class History:
         """Keep raw samples, the last of which was taken at `utc_s`, in case an alarm wants them."""
         stream, recent = block.stream, self._recent
         with np.errstate(over="ignore"):
-            samples = block.samples.astype(np.float32)
+            # Single precision holds all that a 24-bit converter gives.
+            samples = cast(Samples, block.samples.astype(np.float32))
         # Numbered from the start of the run, so that one recording or DAQ task joins on to the last.
         kept = Block(stream, round(stream.origin_s * stream.rate_hz) + block.start, samples)
         if recent and not _continues(recent[-1], kept):
@@ -91,7 +94,7 @@ class History:
         if len(self._snapshots) >= MOST_SNAPSHOTS or time.monotonic() - self._written_s >= WRITE_EVERY_S:
             self._write_trends()
         self._finish(snapshot.utc_s)
-        interval_s = RETRY_S if self.problem else self._settings.routine_h * 3600
+        interval_s = RETRY_S if self._archive.capture_problem else self._settings.routine_h * 3600
         if abs(snapshot.utc_s - self._routine_utc_s) >= interval_s:
             self._take_routine(snapshot)
 
@@ -120,9 +123,11 @@ class History:
         self._archive.close()
 
     def _take_routine(self, snapshot: Snapshot) -> None:
-        """Of an unbroken signal from a fan that is known to be running."""
+        """Of an unbroken signal from a fan that has run steadily all through it."""
         state, rpm, daq_ok = (snapshot.values[name][0] for name in ("state", "rpm", "daq_ok"))
-        if not (self._recent and daq_ok and state in ("steady", "unknown")):
+        if not (self._recent and daq_ok) or state in ("stopped", "changing"):
+            self._unsteady_utc_s = snapshot.utc_s
+        if state is None or snapshot.utc_s - self._unsteady_utc_s < self._settings.before_s:
             return
         last = self._recent[-1]
         start = last.end - _samples(last.stream, self._settings.before_s, MOST_BEFORE_BYTES)

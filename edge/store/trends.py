@@ -78,7 +78,7 @@ class Trend:
             np.full((len(self.start_s), 4), np.nan, np.float32) if column is None else self.cells[:, column]
         )
 
-    def shares(self, tag: str) -> dict[str, Cells]:
+    def shares(self, tag: str) -> dict[str, NDArray[np.float64]]:
         """For each word that a text tag has been, its share of each span."""
         counts = {
             each.word: np.nan_to_num(self.cells[:, column, COUNT])
@@ -117,10 +117,10 @@ def add(database: sqlite3.Connection, tags: Sequence[Tag], snapshots: Sequence[S
                 values.append(number)
     table = np.full((len(snapshots), len(ids)), np.nan)
     table[rows, columns] = values
-    add_numbers(database, np.array([snapshot.utc_s for snapshot in snapshots], np.int64), table)
+    _add_numbers(database, np.array([snapshot.utc_s for snapshot in snapshots], np.int64), table)
 
 
-def add_numbers(database: sqlite3.Connection, utc_s: Times, table: NDArray[np.float64]) -> None:
+def _add_numbers(database: sqlite3.Connection, utc_s: Times, table: NDArray[np.float64]) -> None:
     """`table` is times × series."""
     good = np.abs(table) <= np.finfo(np.float32).max
     cells = np.where(good, [table, table, table, good], np.nan).astype(np.float32).transpose(1, 2, 0)

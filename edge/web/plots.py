@@ -124,7 +124,7 @@ def bars(
     data = []
     for index, (name, values) in enumerate(series.items()):
         pattern = {"shape": ("", "/", ".", "x", "-")[index % 5], "fillmode": "overlay", "size": 6}
-        bar = {"type": "bar", "name": _text(name), "x": _texts(categories), "y": _array(values)}
+        bar: Spec = {"type": "bar", "name": _text(name), "x": _texts(categories), "y": _array(values)}
         bar["marker"] = {"color": _colour(index), "pattern": pattern}
         if errors and name in errors:
             bar["error_y"] = {"array": _array(errors[name]), "color": INK, "thickness": 1}
@@ -148,7 +148,7 @@ def heat_map(
 ) -> Figure:
     """`z` has a row for each `y`. Darker is more."""
     bar = {"title": {"text": _text(unit), "side": "right"}, "thickness": 10, "outlinewidth": 0}
-    trace = {"type": "heatmap", "x": _array(x), "y": _array(y), "z": _array(z), "colorbar": bar}
+    trace: Spec = {"type": "heatmap", "x": _array(x), "y": _array(y), "z": _array(z), "colorbar": bar}
     trace |= {"colorscale": [[0, "#ffffff"], [1, "#101418"]], "hoverongaps": False, "name": ""}
     layout = _layout(x_label, y_label) | {"height": 320}
     _draw_marks(layout, marks)
