@@ -79,10 +79,14 @@ class Block:
 
 @dataclass(frozen=True, slots=True)
 class Outage:
-    """The source is alive but has no samples. It says so again at least once a second."""
+    """The source is alive but has no samples. It says so again at least once a second.
+
+    An `expected` pause mends itself: sensors settling, or a restart after one overrun.
+    """
 
     time_s: float
     reason: str
+    expected: bool = False
 
 
 @dataclass(frozen=True, slots=True)

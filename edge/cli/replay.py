@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option, Typer
 
 from edge.cli import options
-from edge.errors import ConfigError, RecordingError
+from edge.errors import ConfigError, RecordingError, StateError
 
 if TYPE_CHECKING:
     from edge.config import Config
@@ -42,6 +42,7 @@ def replay(
     from edge.config import load_config, override
     from edge.diagnose.classifier import load_model
     from edge.diagnose.inputs import Choices
+    from edge.store.folder import state_folder
     from hwsim.replay import Replay
 
     pace = _pace(speed)
@@ -52,6 +53,8 @@ def replay(
         mqtt={"url": broker},
         web={"port": web},
     )
+    if state and config_file and state.resolve() == state_folder(config, None).resolve():
+        raise StateError(f"{state}: this is the live daemon's state folder; give a replay another")
     classifier = load_model(config.model.file) if config.model.file else None
     recordings, config = _playlist(
         files, Choices(options.split_channels(channels), rate, unit), config, classifier

@@ -2,15 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import structlog
 
 from edge.acquire.source import Source
+from edge.alarms.events import AlarmEvent, AlarmPayload
 from edge.cli.output import console, print_json
 from edge.config import Config
 from edge.daemon.monitor import Display, Monitor, stop_on_signal
@@ -18,7 +18,6 @@ from edge.diagnose.classifier import Classifier
 from edge.diagnose.frames import FrameReading
 from edge.pipeline import WindowReading
 from edge.records import Role
-from edge.store.journal import AlarmEvent
 
 log = structlog.get_logger()
 
@@ -67,7 +66,7 @@ class JsonDisplay:
             print_json({"type": "frame", "time_s": reading.time_s, "channels": channels} | fields)
 
     def alarm(self, alarm: AlarmEvent, time_s: float) -> None:
-        print_json({"type": "alarm"} | alarm.payload() | {"time_s": time_s})
+        print_json({"type": "alarm", "time_s": time_s, **alarm.payload()})
 
 
 class TextDisplay:
@@ -112,5 +111,16 @@ class LogDisplay:
         log.log(logging.WARNING if alarm.active else logging.INFO, "alarm", alarm=alarm.payload())
 
 
-def show_alarm(when: str, payload: Mapping[str, Any]) -> None:
-    console().print(when, payload)
+def show_alarm(when: str, alarm: AlarmPayload) -> None:
+    from rich.padding import Padding
+    from rich.text import Text
+
+    label = "ALARM" if alarm["change"] == "raised" else alarm["change"]
+    about = [alarm["fault"] if alarm["kind"] == "other_fault" else None, alarm["channel"], alarm["severity"]]
+    headline = "  ".join([label, alarm["kind"], *filter(None, about)])
+    screen = console()
+    screen.print(Text.assemble(when, "  ", (headline, "bold red" if alarm["active"] else "bold green")))
+    if alarm["active"]:
+        advice = alarm["advice"] if alarm["change"] == "raised" else None
+        for line in filter(None, (alarm["evidence"], alarm["dissent"], advice)):
+            screen.print(Padding(line, (0, 0, 0, 11), expand=False))

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from edge.config.daq import Daq, Wiring
 from edge.config.history import History, Web
 from edge.config.machine import Analysis, Machine, Placement
-from edge.config.scada import Alarms, Mqtt
+from edge.config.scada import Alarms, Mqtt, TopicName
 from edge.config.section import Section
 from edge.records import MAX_CHANNELS
 
@@ -16,7 +16,7 @@ from edge.records import MAX_CHANNELS
 class Sensor(Placement, Wiring):
     """One accelerometer."""
 
-    name: Annotated[str, Field(min_length=1, max_length=64)]
+    name: TopicName
     """What alarms, tags and recordings call this channel."""
 
 
@@ -32,7 +32,7 @@ class Model(Section):
 class Config(Section):
     """One fan."""
 
-    name: Annotated[str, Field(min_length=1, max_length=64)] = "fan"
+    name: TopicName = "fan"
     """Names this fan in topics, on the page and in its state folder. Unique on a broker."""
     state: Path | None = None
     """Folder for the alarm journal, outbox, baseline and history."""

@@ -11,21 +11,25 @@ log = structlog.get_logger()
 # At this rate of gaps few frames are ever whole.
 MOST_GAPS = 6
 GAPS_WITHIN_S = 30.0
+# However good its reason, a longer pause leaves the fan unwatched.
+LONGEST_PAUSE_S = 30.0
 
 
 class Intake:
+    """`outage` is why no samples are arriving just now."""
+
     def __init__(self, live: bool) -> None:
         self.gaps = 0
+        self.outage: Outage | None = None
         self._live = live
-        self._outage: str | None = None
         self._previous: Block | None = None
         self._gaps_s: deque[float] = deque(maxlen=MOST_GAPS)
 
     def note(self, item: Block | Outage) -> None:
         if isinstance(item, Outage):
-            self._outage = item.reason
+            self.outage = item
             return
-        previous, self._previous, self._outage = self._previous, item, None
+        previous, self._previous, self.outage = self._previous, item, None
         # One recording after another is no gap; a DAQ task after another is.
         if previous and not item.follows(previous) and (self._live or item.stream == previous.stream):
             start_s = item.stream.time_s(item.start)
@@ -33,7 +37,11 @@ class Intake:
             self._gaps_s.append(start_s)
             log.warning("samples were lost", lost_s=round(start_s - previous.end_s, 3), gaps=self.gaps)
 
-    def problem(self, time_s: float) -> str | None:
-        if not self._outage and len(self._gaps_s) == MOST_GAPS and time_s - self._gaps_s[0] < GAPS_WITHIN_S:
+    def fault(self, time_s: float) -> str | None:
+        """What deserves the `daq` alarm. A short pause that mends itself does not."""
+        paused_s = time_s - (self._previous.end_s if self._previous else 0)
+        if self.outage and (not self.outage.expected or paused_s > LONGEST_PAUSE_S):
+            return self.outage.reason
+        if len(self._gaps_s) == MOST_GAPS and time_s - self._gaps_s[0] < GAPS_WITHIN_S:
             return f"samples were lost {MOST_GAPS} times within {GAPS_WITHIN_S:.0f} s"
-        return self._outage
+        return None

@@ -13,6 +13,7 @@ import structlog
 
 from edge.acquire.clock import Clock
 from edge.acquire.source import Item, Source
+from edge.alarms.events import AlarmEvent
 from edge.config import Config
 from edge.daemon.intake import Intake
 from edge.daemon.notify import Notifier
@@ -37,7 +38,7 @@ from edge.status import Status
 from edge.store.baseline import StoredBaseline
 from edge.store.folder import claim
 from edge.store.history import History
-from edge.store.journal import AlarmEvent, Journal
+from edge.store.journal import Journal
 from edge.tags import snapshot, tags_for
 
 log = structlog.get_logger()
@@ -154,12 +155,13 @@ class Monitor:
         for alarm in self._journal.poll(self._clock.utc_s(self._time_s)):
             self._announce(alarm, self._time_s)
         status = self._status()
-        problems = {"daq": status.daq_problem, "storage": status.storage_problem}
+        problems = {"daq": self._intake.fault(self._time_s), "storage": status.storage_problem}
         findings = tuple(Finding(kind, kind, "system", why) for kind, why in problems.items() if why)
-        absent = frozenset((kind, None) for kind, why in problems.items() if not why)
+        sound = {"daq": not status.daq_problem, "storage": not status.storage_problem}
+        absent = frozenset((kind, None) for kind in sound if sound[kind])
         self._handle(self._pipeline.push(Assessment("system", self._time_s, span_s, findings, absent)))
         if self.page:
-            self.page.show(status, snapshot(status, self._tags))
+            self.page.show(status, snapshot(status, self._tags), self._journal.abnormal())
 
     def _publish(self) -> None:
         self._published_s = self._time_s
@@ -178,7 +180,7 @@ class Monitor:
             sensors if sensors and sensors.time_s >= oldest_s else None,
             frame if frame and frame.time_s >= oldest_s else None,
             self._intake.gaps,
-            daq_problem=self._intake.problem(now_s),
+            daq_problem=self._intake.outage.reason if self._intake.outage else self._intake.fault(now_s),
             broker_problem=self._uplink.problem if self._uplink else None,
             storage_problem=self._journal.problem or self._history.problem or self._baseline.problem,
         )

@@ -1,0 +1,54 @@
+"""`fanwatch demo`: a simulated fan falls ill and is mended, as a subscriber sees it."""
+
+from typing import Annotated
+
+from typer import Option, Typer
+
+from edge.cli import options
+
+app = Typer()
+
+STORY_S = 36.0
+FAULT_S = 6.0
+REPAIR_S = 18.0
+
+
+@app.command()
+def demo(
+    seconds: Annotated[float, Option(min=1, max=3600, help="How long the story takes.")] = 30,
+    state: options.State = None,
+    web: options.Web = None,
+    as_json: options.Json = False,
+) -> None:
+    """Watch a simulated fan through an embedded broker. Needs no data, network or hardware."""
+    from edge.cli.subscriber import subscribed
+    from edge.cli.watching import watch
+    from edge.config import Config, override
+    from edge.diagnose.classifier import load_model
+    from edge.uplink.topics import Topics
+    from hwsim.broker import HOST, embedded_broker
+    from hwsim.fan import SETTINGS, SimulatedFan
+    from hwsim.replay import Cue, Story
+
+    def narrate(words: str) -> None:
+        if not as_json:
+            print(words, flush=True)
+
+    def damage(fan: SimulatedFan) -> None:
+        narrate("\nThe drive-end bearing's inner race begins to spall.\n")
+        fan.set_fault("inner_race", 0.8, over_s=1)
+
+    def repair(fan: SimulatedFan) -> None:
+        narrate("\nThe bearing is changed.\n")
+        fan.set_fault("inner_race", 0)
+
+    with embedded_broker() as port:
+        mqtt = {"url": f"mqtt://{HOST}:{port}", "protocol": "3.1.1", "publish_s": 2}
+        config = override(Config.model_validate(SETTINGS), name="demo", mqtt=mqtt, web={"port": web})
+        topics = Topics(config, "replay")
+        cues: list[Cue] = [(FAULT_S, damage), (REPAIR_S, repair)]
+        story = Story(SimulatedFan(seed=2027), STORY_S, cues, speed=STORY_S / seconds)
+        narrate(f"A simulated 250 kW mine fan. Subscribed to {topics.filter} at {config.mqtt.url}.")
+        narrate("" if web is not None else "With --web 8080 there is a live page too.\n")
+        with subscribed(HOST, port, topics, as_json) as display:
+            watch(config, story, load_model("sim-fan"), state, "replay", display)
