@@ -1,0 +1,69 @@
+"""The table of driver errors: what each means, how fanwatch responds, and what a person can do."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from nidaqmx.errors import DaqError, DaqNotFoundError, DaqNotSupportedError, RpcError
+
+
+@dataclass(frozen=True, slots=True)
+class Trouble:
+    """`restart` stops and starts the same task, once. `reserve` claims the chassis before it rebuilds."""
+
+    response: Literal["restart", "rebuild", "reserve"]
+    cause: str
+    advice: str
+    code: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.cause}; {self.advice}"
+
+
+TIMED_OUT, IN_USE = -200284, -50103
+_CABLE = "check its power and cable"
+_SETTINGS = "compare daq.module and the channels' settings with the module that is fitted"
+
+# fmt: off
+ERRORS = {
+    -200279: Trouble("restart", "the computer's buffer overran", "look for what loads the computer"),
+    -200361: Trouble("restart", "the DAQ's own buffer overran", "give the DAQ a port of its own"),
+    TIMED_OUT: Trouble("restart", "the DAQ sent no samples in time", _CABLE),
+    -201003: Trouble("rebuild", "the DAQ cannot be reached", _CABLE),
+    -200045: Trouble("rebuild", "the DAQ was removed", _CABLE),
+    -88705: Trouble("rebuild", "the driver cannot find the DAQ", _CABLE),
+    -88708: Trouble("rebuild", "the DAQ was reset or removed", _CABLE),
+    -88709: Trouble("rebuild", "the acquisition was aborted", _CABLE),
+    -50405: Trouble("rebuild", "a transfer from the DAQ was aborted", _CABLE),
+    -201390: Trouble("reserve", "the network connection to the chassis was lost", _CABLE),
+    -201388: Trouble("reserve", "the chassis is not reserved", "try `nidaqmxconfig --reserve`"),
+    -201420: Trouble("reserve", "another computer has reserved the chassis", "release it there"),
+    IN_USE: Trouble("rebuild", "another task holds the DAQ", "stop the other program, or the running daemon"),
+    -200220: Trouble("rebuild", "the driver knows no such device", "`nilsdev` lists the devices it knows"),
+    -200170: Trouble("rebuild", "the device has no such input", "compare each input with the module's label"),
+    -200077: Trouble("rebuild", "configuration error: the driver refuses a value", _SETTINGS),
+    -201172: Trouble("rebuild", "configuration error: IEPE current with DC coupling", _SETTINGS),
+    -200452: Trouble("rebuild", "configuration error: the module lacks a property", _SETTINGS),
+}
+# fmt: on
+
+NO_DRIVER = Trouble(
+    "rebuild",
+    "the NI-DAQmx driver is not installed",
+    "on Ubuntu, RHEL, openSUSE or Windows install it with `python -m nidaqmx installdriver` or from"
+    " ni.com/downloads, and restart the computer. With no hardware, use `fanwatch standin`",
+)
+NO_STANDIN = Trouble(
+    "rebuild", "the stand-in does not answer", "start `fanwatch standin` on the port in daq.standin_port"
+)
+
+
+def explain(error: Exception) -> Trouble:
+    if isinstance(error, DaqNotFoundError | DaqNotSupportedError):
+        return NO_DRIVER
+    if isinstance(error, RpcError):
+        return NO_STANDIN
+    if isinstance(error, DaqError) and (known := ERRORS.get(error.error_code)):
+        return replace(known, cause=f"{known.cause} (NI error {error.error_code})", code=error.error_code)
+    what = f"NI error {error.error_code}" if isinstance(error, DaqError) else type(error).__name__
+    first_line = str(error).partition("\n")[0][:200].rstrip(".")
+    return Trouble("rebuild", f"the driver failed: {first_line} ({what})", _CABLE)

@@ -1,0 +1,139 @@
+"""Every call to the `nidaqmx` package."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import nidaqmx
+import numpy as np
+from nidaqmx import constants as ni
+from nidaqmx.errors import DaqError, Error
+from nidaqmx.stream_readers import AnalogMultiChannelReader
+from nidaqmx.system import Device
+
+from edge.acquire.daq_errors import TIMED_OUT
+from edge.acquire.daq_plan import Input, Plan
+from edge.records import ModuleFlag, Samples
+
+BLOCK_S = 0.1
+BUFFER_S = 8.0
+READ_TIMEOUT_S = 0.9
+
+# The driver's name for each flag. A later one wins, as an open input also overloads.
+_FLAGS: dict[ModuleFlag, str] = {"overload": "overloaded", "short": "overcurrent", "open": "open"}
+
+
+class Task:
+    """A committed task: its sensors are powered, and stay so through a stop and a start."""
+
+    def __init__(self, task: Any, plan: Plan) -> None:
+        for each in plan.inputs:
+            _add_channel(task, each)
+        rate_hz = plan.stream.rate_hz
+        task.timing.cfg_samp_clk_timing(rate_hz, sample_mode=ni.AcquisitionType.CONTINUOUS)
+        # A multiple of 1,024 suits every bus's transfer size.
+        task.in_stream.input_buf_size = 1024 * round(BUFFER_S * rate_hz / 1024)
+        task.control(ni.TaskMode.TASK_COMMIT)
+        self.rate_hz: float = task.timing.samp_clk_rate
+        self.start, self.stop = task.start, task.stop
+        self._in_stream = task.in_stream
+        self._reader = AnalogMultiChannelReader(task.in_stream)
+        self._reader.verify_array_shape = False
+        self._buffer = np.zeros((len(plan.inputs), round(BLOCK_S * self.rate_hz)))
+        self._names = {each.physical.casefold(): each.channel.name for each in plan.inputs}
+        self._flags: list[ModuleFlag] | None = None
+
+    def read(self) -> Samples:
+        count = self._buffer.shape[1]
+        if self._reader.read_many_sample(self._buffer, count, READ_TIMEOUT_S) != count:
+            raise DaqError("The read fell short.", TIMED_OUT)
+        return self._buffer.copy()
+
+    def flags(self) -> dict[str, ModuleFlag]:
+        """What the module has seen since it was last asked, by channel name."""
+        if self._flags is None:
+            self._flags = [flag for flag in _FLAGS if self._has(flag)]
+        return {
+            name: flag
+            for flag in self._flags
+            # Asking whether there are any is what fills the list.
+            if getattr(self._in_stream, f"{_FLAGS[flag]}_chans_exist")
+            for physical in getattr(self._in_stream, f"{_FLAGS[flag]}_chans")
+            if (name := self._names.get(physical.casefold()))
+        }
+
+    def _has(self, flag: ModuleFlag) -> bool:
+        try:
+            getattr(self._in_stream, f"{_FLAGS[flag]}_chans_exist")
+        except Error:
+            return False
+        return True
+
+
+@contextmanager
+def open_task(plan: Plan) -> Iterator[Task]:
+    with _driver(plan) as options:
+        task = nidaqmx.Task(grpc_options=options)
+        try:
+            yield Task(task, plan)
+        finally:
+            # Closing also stops it. On a lost device that fails, which must not hide the first error.
+            with suppress(Error):
+                task.close()
+
+
+def reserve(plan: Plan) -> None:
+    """Claim each network chassis, but never from another computer."""
+    with _driver(plan) as options:
+        for name in dict.fromkeys(_chassis(device, options) for device in plan.devices):
+            Device(name, grpc_options=options).reserve_network_device(False)
+
+
+def product_types(plan: Plan) -> dict[str, str]:
+    """What the driver says each device is, where it says."""
+    with suppress(Error), _driver(plan) as options:
+        return {name: Device(name, grpc_options=options).product_type for name in plan.devices}
+    return {}
+
+
+def _chassis(module: str, options: Any) -> str:
+    try:
+        return Device(module, grpc_options=options).compact_daq_chassis_device.name
+    except Error:
+        # The modules of a chassis that is not reserved may be unknown, but NI names them after it.
+        return re.sub(r"(?i)Mod\d+$", "", module)
+
+
+@contextmanager
+def _driver(plan: Plan) -> Iterator[Any]:
+    """The options that lead `nidaqmx` to the stand-in, or None for NI's own driver."""
+    if plan.standin_port is None:
+        yield None
+        return
+    import grpc
+
+    # A connection of its own each time, or gRPC's backoff would delay a reconnection by minutes.
+    settings = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+    with grpc.insecure_channel(f"127.0.0.1:{plan.standin_port}", settings) as channel:
+        yield nidaqmx.GrpcSessionOptions(channel, "")
+
+
+def _add_channel(task: Any, wanted: Input) -> None:
+    if wanted.sensitivity_mv_g is None:
+        channel = task.ai_channels.add_ai_voltage_chan(
+            wanted.physical, min_val=-wanted.limit, max_val=wanted.limit, units=ni.VoltageUnits.VOLTS
+        )
+    else:
+        source = ni.ExcitationSource.INTERNAL if wanted.excitation_ma else ni.ExcitationSource.NONE
+        channel = task.ai_channels.add_ai_accel_chan(
+            wanted.physical,
+            min_val=-wanted.limit,
+            max_val=wanted.limit,
+            units=ni.AccelUnits.G,
+            sensitivity=wanted.sensitivity_mv_g,
+            sensitivity_units=ni.AccelSensitivityUnits.MILLIVOLTS_PER_G,
+            current_excit_source=source,
+            current_excit_val=wanted.excitation_ma / 1000,
+        )
+    channel.ai_coupling = ni.Coupling[wanted.coupling.upper()]

@@ -1,0 +1,86 @@
+"""`fanwatch record`: a labelled TDMS recording from the DAQ."""
+
+from datetime import UTC, datetime, timedelta
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from edge.cli import options
+from edge.cli.output import print_json
+from edge.errors import ConfigError, RecordingError
+
+app = Typer()
+
+SHORTEST_S, LONGEST_S = 0.1, 86_400
+
+
+@app.command()
+def record(
+    path: Annotated[Path, Argument(metavar="OUT.tdms", help="The file to make. None is overwritten.")],
+    config_file: options.RequiredConfigFile,
+    seconds: Annotated[float, Option(help="How long to record. Ctrl-C ends it sooner.")] = 10,
+    label: Annotated[
+        str | None, Option(help="The machine's condition: normal, a fault, or your own.")
+    ] = None,
+    severity: Annotated[str | None, Option(help="The size of that fault, in your own words.")] = None,
+    rpm: options.Rpm = None,
+    as_json: options.Json = False,
+) -> None:
+    """Record the rig's channels to a TDMS file for `replay`, `analyze`, `train` and NI's tools."""
+    from contextlib import closing
+    from dataclasses import replace
+
+    from edge.cli.live import open_rig
+    from edge.config import override
+    from edge.daemon.monitor import stop_on_signal
+    from edge.daemon.sampling import DaqLostError, sample
+    from edge.diagnose.sensors import SensorCheck
+    from edge.formats.tdms_writer import writing_tdms
+
+    if not SHORTEST_S <= seconds <= LONGEST_S:
+        raise ConfigError(f"--seconds {seconds:g}: give from {SHORTEST_S} to {LONGEST_S:,}")
+    config, plan = open_rig(config_file)
+    plan = replace(plan, stream=replace(plan.stream, rpm=override(config, machine={"rpm": rpm}).machine.rpm))
+    _refuse_early(path)
+    about = {"label": label, "severity": severity, "machine": config.name, "module": plan.module.name}
+    about["source"] = "stand-in" if plan.standin_port else "NI-DAQmx"
+    sensors, doubts, written = SensorCheck(), set[str](), 0
+    with stop_on_signal() as stop, closing(sample(plan, seconds, stop)) as blocks:
+        if (first := next(blocks, None)) is None:
+            raise RecordingError(f"{path}: stopped before the first sample, so no file was made")
+        stream, size = first.stream, first.samples.shape[1]
+        start_utc = datetime.now(UTC) - timedelta(seconds=size / stream.rate_hz)
+        try:
+            with writing_tdms(path, stream, start_utc, about) as writer:
+                for block in chain([first], blocks):
+                    writer.write(block)
+                    written, end = written + block.samples.shape[1], block.end
+                    if block.samples.shape[1] == size:
+                        signals = block.samples[stream.rows("acceleration")]
+                        reading = sensors.check(signals, stream, block.end_s, block.flags)
+                        doubts |= {each.evidence for each in reading.channels if not each.trusted}
+                        doubts |= {"Every channel is quiet."} if reading.still else set()
+        except DaqLostError as lost:
+            raise RecordingError(
+                f"{path}: keeps the first {written / stream.rate_hz:.1f} s; then {lost}"
+            ) from None
+    if lost_samples := end - first.start - written:
+        doubts.add(f"{lost_samples / stream.rate_hz:.2f} s were lost, and are stored as a gap.")
+    if as_json:
+        fields = {"rate_hz": stream.rate_hz, "samples": written, "label": label, "warnings": sorted(doubts)}
+        print_json({"file": str(path)} | fields)
+    else:
+        print(
+            f"{path}: {written / stream.rate_hz:.1f} s at {stream.rate_hz:g} Hz", *sorted(doubts), sep="\n  "
+        )
+
+
+def _refuse_early(path: Path) -> None:
+    """Before the sensors have taken their time to settle."""
+    try:
+        path.touch(exist_ok=False)
+        path.unlink()
+    except OSError as error:
+        raise RecordingError(f"{path}: cannot be made: {error.strerror}; choose another name") from None

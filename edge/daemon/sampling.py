@@ -1,0 +1,50 @@
+"""A limited stretch of live signal, for someone who is waiting and would rather be told than retried for."""
+
+from collections.abc import Generator
+from dataclasses import replace
+from threading import Event
+
+from edge.acquire.clock import Clock
+from edge.acquire.daq import DaqSource
+from edge.acquire.daq_errors import Trouble
+from edge.acquire.daq_plan import Plan
+from edge.daemon.reader import SILENT, read_live
+from edge.errors import FanwatchError
+from edge.records import Block, Outage
+
+# A network chassis can take this long to answer its first call.
+PATIENCE_S = 30.0
+
+
+class DaqLostError(FanwatchError):
+    def __init__(self, trouble: Trouble) -> None:
+        super().__init__(str(trouble))
+        self.trouble = trouble
+
+
+def sample(plan: Plan, seconds: float, stop: Event | None = None) -> Generator[Block, None, None]:
+    """Blocks of one stream that span `seconds`. An overrun leaves a gap; a lost DAQ raises."""
+    source, stop = DaqSource(plan), stop or Event()
+    items = read_live(source, Clock(), stop)
+    first, heard_s = None, 0.0
+    try:
+        for item in items:
+            if isinstance(item, Block):
+                first, heard_s = first or item, item.end_s
+                stream = first.stream
+                start = item.start + round((item.stream.origin_s - stream.origin_s) * stream.rate_hz)
+                left = first.start + round(seconds * stream.rate_hz) - start
+                if left > 0:
+                    yield replace(item, stream=stream, start=start, samples=item.samples[:, :left])
+                if left <= item.samples.shape[1]:
+                    return
+            elif isinstance(item, Outage) and not item.expected:
+                if item.reason != SILENT:
+                    raise DaqLostError(source.latest_trouble)
+                if item.time_s - heard_s > PATIENCE_S:
+                    raise DaqLostError(Trouble("rebuild", SILENT, "restart the computer"))
+    finally:
+        stop.set()
+        # The reader closes its task before it ends, which frees the DAQ for whoever is next.
+        for _ in items:
+            pass

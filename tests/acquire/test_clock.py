@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from edge.acquire.clock import Clock
+
+EPOCH_S = 1.8e9
+
+
+def follow(times_s, walls_s):
+    clock, utc_s = Clock(), []
+    for time_s, wall_s in zip(times_s.tolist(), walls_s.tolist(), strict=True):
+        clock.steer(time_s, wall_s)
+        utc_s.append(clock.utc_s(time_s))
+    return np.array(utc_s)
+
+
+@pytest.mark.parametrize("ppm", [-100, 100])
+def test_a_day_of_drift_is_steered_out_and_jitter_is_smoothed(ppm):
+    times_s = np.arange(0, 86_400, 2.0)
+    true_s = EPOCH_S + times_s * (1 + ppm * 1e-6)
+    utc_s = follow(times_s, true_s + np.random.default_rng(0).uniform(0, 0.02, len(times_s)))
+    assert np.abs(utc_s - true_s).max() < 0.03
+    assert np.abs(np.diff(utc_s) - 2).max() < 0.005
+
+
+@pytest.mark.parametrize("step_s", [-60, -1, 1, 3600])
+def test_a_wall_clock_that_is_set_is_followed_without_running_backwards(step_s):
+    times_s = np.arange(0, 300, 0.1)
+    walls_s = EPOCH_S + times_s + step_s * (times_s > 10)
+    utc_s = follow(times_s, walls_s)
+    assert np.diff(utc_s).min() > 0.049
+    assert utc_s[-1] == pytest.approx(walls_s[-1], abs=0.01)

@@ -1,0 +1,218 @@
+"""`check`, `record`, `install`, `standin`, and what `run` refuses."""
+
+import itertools
+from contextlib import closing
+from ctypes.util import find_library
+from threading import Event
+
+import nptdms
+import numpy as np
+import pytest
+
+from edge.cli.live import open_rig
+from edge.cli.standin import obey
+from edge.errors import ConfigError
+from edge.formats import open_recording
+from edge.shipped import SYSTEMD
+from tests.rig import quick_standin, rig, source_for, write_rig
+
+
+@pytest.fixture
+def device():
+    with quick_standin(speed=20) as standin:
+        yield standin
+
+
+@pytest.fixture
+def check(fanwatch, tmp_path):
+    def run(settings):
+        result = fanwatch("check", "--config", write_rig(tmp_path, settings), "--json")
+        return result.code, {row["check"]: row for row in result.json}
+
+    return run
+
+
+def verdicts(rows):
+    return {name: row["verdict"] for name, row in rows.items()}
+
+
+def test_check_passes_a_sound_rig_and_leaves_no_trace(check, device, mosquitto, tmp_path):
+    code, rows = check(
+        rig(device.port, model={"file": "sim-fan"}, mqtt={"url": mosquitto.url}, history={"quota_mb": 100})
+    )
+    names = ["config", "model", "driver", "daq", "sensor DE", "sensor NDE", "broker", "disk"]
+    assert (code, verdicts(rows)) == (0, dict.fromkeys(names, "ok"))
+    assert 1 < float(rows["sensor DE"]["detail"].split(" mm/s")[0]) < 3
+    assert not (tmp_path / "state").exists() and not device.chassis.tasks
+
+
+def test_check_names_each_thing_that_is_wrong_and_what_to_do(check, device, tmp_path):
+    device.break_sensor(1, "open")
+    (tmp_path / "state").touch()
+    code, rows = check(
+        rig(
+            device.port,
+            daq={"module": "9231"},
+            mqtt={"url": f"mqtt://127.0.0.1:{device.port}", "keepalive_s": 1},
+        )
+    )
+    failed = {name for name, row in rows.items() if row["verdict"] == "failed" and row["advice"]}
+    assert (code, failed) == (1, {"daq", "sensor NDE", "broker", "disk"})
+    assert rows["sensor DE"]["verdict"] == "ok"
+
+
+def test_check_does_not_pass_the_sensors_of_a_stopped_fan(check, device):
+    device.fan.set_speed(0)
+    device.fan.read(12_800)
+    assert check(rig(device.port))[1]["sensor DE"]["verdict"] == "warning"
+
+
+def test_check_leaves_a_running_daemons_task_alone(check, device, monkeypatch):
+    monkeypatch.setattr("hwsim.chassis.ABANDONED_S", 600)
+    device.chassis.speed = np.inf
+    with closing(source_for(rig(device.port)).read(Event())) as items:
+        before = next(items)
+        code, rows = check(rig(device.port))
+        assert next(items).follows(before)
+    assert (code, rows["daq"]["verdict"], rows["sensor DE"]["verdict"]) == (0, "warning", "skipped")
+
+
+def test_check_says_how_to_install_a_missing_driver(fanwatch, tmp_path):
+    if find_library("nidaqmx"):
+        pytest.skip("NI's driver is installed")
+    result = fanwatch("check", "--config", write_rig(tmp_path, rig()))
+    assert result.code == 1
+    assert "driver is not installed" in result.out and "installdriver" in result.out
+
+
+@pytest.mark.parametrize("command", ["run", "check"])
+@pytest.mark.parametrize("misfit", [{"names": ["a", "b"]}, {"daq": {"rate_hz": 5120}}])
+def test_a_model_that_does_not_fit_is_refused_before_the_driver_is_touched(
+    command, misfit, fanwatch, tmp_path, monkeypatch
+):
+    monkeypatch.delattr("nidaqmx.Task")
+    result = fanwatch(command, "--config", write_rig(tmp_path, rig(model={"file": "sim-fan"}, **misfit)))
+    assert result.code == 2 and "rig.toml: the model does not fit" in result.err
+
+
+def test_a_recording_is_labelled_and_opens_in_nptdms_and_replay(fanwatch, device, tmp_path):
+    device.fan.set_fault("outer_race")
+    config = write_rig(tmp_path, rig(device.port, daq={"tachometer": "cDAQ1Mod1/ai3"}))
+    path = tmp_path / "a.tdms"
+
+    result = fanwatch(
+        "record", path, "--config", config, "--seconds", 8.05, "--label", "outer_race", "--json"
+    )
+
+    assert result.json[0]["samples"] == 103_040 and result.json[0]["warnings"] == []
+    file = nptdms.TdmsFile.read(path)
+    assert file.properties["label"] == "outer_race"
+    assert [channel.name for channel in file.groups()[0].channels()] == ["DE", "NDE", "tach"]
+    assert file.groups()[0]["DE"].time_track()[-1] == pytest.approx(8.05, abs=1e-3)
+    replayed = fanwatch("replay", path, "--config", config, "--speed", "max", "--json").json
+    assert {line["kind"] for line in replayed if line["type"] == "alarm"} == {"outer_race"}
+
+
+def test_a_recording_warns_of_a_broken_sensor(fanwatch, device, tmp_path):
+    device.break_sensor(0, "clipped")
+    result = fanwatch(
+        "record", tmp_path / "a.tdms", "--config", write_rig(tmp_path, rig(device.port)), "--seconds", 0.5
+    )
+    assert result.code == 0 and "DE clips" in result.out
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "said"), [(-200279, 0, "stored as a gap"), (-200045, 2, "first 0.5 s")]
+)
+def test_a_recording_keeps_what_it_has_when_the_daq_fails(code, status, said, fanwatch, device, tmp_path):
+    read, count = device.chassis.read, itertools.count(1)
+
+    def read_then_fail(task, samples):
+        if next(count) == 5:
+            device.fail(code, times=1)
+        return read(task, samples)
+
+    device.chassis.read = read_then_fail
+    path = tmp_path / "a.tdms"
+    result = fanwatch("record", path, "--config", write_rig(tmp_path, rig(device.port)), "--seconds", 3)
+    assert result.code == status and said in result.out + result.err
+    assert np.isfinite(open_recording(path).read()[:, :6400]).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "said"), [("rig.toml", "exists"), ("no/a.tdms", "No such"), ("a.tdms", "-201003")]
+)
+def test_record_overwrites_nothing_and_leaves_no_empty_file(name, said, fanwatch, device, tmp_path):
+    device.unplug()
+    config = write_rig(tmp_path, rig(device.port))
+    result = fanwatch("record", tmp_path / name, "--config", config)
+    assert result.code == 2 and said in result.err
+    assert list(tmp_path.iterdir()) == [config] and open_rig(config)
+
+
+def test_install_writes_a_working_rig_once_and_a_dry_run_nothing(fanwatch, tmp_path):
+    def install(*words):
+        return [row["action"] for row in fanwatch("install", *words, "--root", tmp_path, "--json").json]
+
+    assert install("north", "--dry-run") == ["would write"] * 4 and not list(tmp_path.iterdir())
+    assert install("north") == ["wrote"] * 4
+    path = tmp_path / "etc/fanwatch/north.toml"
+    config, _ = open_rig(path)
+    assert (config.name, config.state.as_posix(), config.model.file) == (
+        "north",
+        "/var/lib/fanwatch/north",
+        None,
+    )
+    assert path.with_suffix(".mqtt-password").stat().st_mode & 0o777 == 0o600
+
+    path.write_text("mine")
+    assert install("north") == ["kept"] * 4 and path.read_text() == "mine"
+    assert install("south") == ["kept", "kept", "wrote", "wrote"]
+
+
+@pytest.mark.parametrize("words", [["../x"], ["a b"], ["fan", "--root", "file"]])
+def test_install_refuses_a_bad_name_or_root(words, fanwatch, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "file").touch()
+    result = fanwatch("install", "--root", tmp_path, *words)
+    assert result.code == 2 and result.err.count("\n") == 1 and len(list(tmp_path.iterdir())) == 1
+
+
+def test_the_unit_restarts_after_anything_but_a_refused_configuration():
+    settings = {line for line in (SYSTEMD / "fanwatch@.service").read_text().splitlines() if line[:1] != "#"}
+    assert {
+        "Type=notify",
+        "Restart=always",
+        "StartLimitIntervalSec=0",
+        "RestartPreventExitStatus=2",
+    } <= settings
+    harmful = {"MemoryDenyWriteExecute", "PrivateDevices", "DeviceAllow", "ProtectClock", "DynamicUser"}
+    assert not harmful & {line.partition("=")[0] for line in settings}
+
+
+def test_the_standin_obeys_its_commands(device):
+    with closing(source_for(rig(device.port)).read(Event())) as items:
+        obey(device, "Break 2 flat\n")
+        assert next(items).samples.any(axis=1).tolist() == [True, False]
+        obey(device, "error 200045")
+        assert "removed" in next(items).reason
+        for line in ("", "repair 2", "mend"):
+            obey(device, line)
+        assert next(items).samples.any(axis=1).all()
+    for line in ("fault rust", "rpm nan", "break 0 flat", "error x", "dance"):
+        with pytest.raises(ConfigError, match="not understood"):
+            obey(device, line)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [(["--fault", "rust"], "outer_race"), (["--module", "1"], "NI 9234"), (["no.mat"], "no.mat")],
+)
+def test_the_standin_refuses_what_it_cannot_imitate(words, said, fanwatch):
+    result = fanwatch("standin", "--port", 0, *words)
+    assert result.code == 2 and said in result.err
+
+
+def test_a_second_standin_cannot_share_a_port(device, fanwatch):
+    result = fanwatch("standin", "--port", device.port)
+    assert result.code == 2 and "in use" in result.err

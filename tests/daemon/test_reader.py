@@ -1,0 +1,96 @@
+from threading import Event
+
+import numpy as np
+import pytest
+
+from edge.acquire.clock import Clock
+from edge.daemon import reader
+from edge.daemon.intake import Intake
+from edge.daemon.reader import BACKLOG_S, SILENT, read_live
+from edge.records import Block, Channel, Outage, Stream
+
+STREAM = Stream(10, (Channel("a"),))
+
+
+def second(number, stream=STREAM):
+    return Block(stream, 10 * number, np.zeros((1, 10)))
+
+
+class Script:
+    live = True
+
+    def __init__(self, read):
+        self.read = read
+
+
+def test_the_reader_never_waits_for_the_worker_and_what_it_drops_is_a_gap():
+    taken, flooded, drained = Event(), Event(), Event()
+
+    def read(stop):
+        yield second(0)
+        taken.wait(10)
+        yield from map(second, range(1, 100))
+        flooded.set()
+        drained.wait(10)
+        yield second(100)
+
+    items = read_live(Script(read), Clock(), Event())
+    got = [next(items)]
+    taken.set()
+    assert flooded.wait(10)
+    got += [next(items) for _ in range(int(BACKLOG_S))]
+    drained.set()
+    got += items
+
+    assert [block.start // 10 for block in got] == [*range(int(BACKLOG_S) + 1), 100]
+    intake = Intake(live=True)
+    for block in got:
+        intake.note(block)
+    assert intake.gaps == 1
+
+
+def test_a_source_that_hangs_is_reported_and_does_not_hold_up_a_stop(monkeypatch):
+    monkeypatch.setattr(reader, "SILENCE_S", 0)
+    stop, released = Event(), Event()
+
+    def read(stop):
+        yield second(0)
+        released.wait(30)
+
+    items = read_live(Script(read), Clock(), stop)
+    next(items)
+    outage = next(items)
+    stop.set()
+    assert outage.reason == SILENT and outage.time_s > 1
+    assert list(items) == []
+    released.set()
+
+
+def test_a_crash_of_the_reader_reaches_the_worker():
+    def read(stop):
+        yield second(0)
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        list(read_live(Script(read), Clock(), Event()))
+
+
+def test_gaps_are_a_problem_only_while_they_keep_coming():
+    intake = Intake(live=True)
+    problems = []
+    for number in range(0, 14, 2):
+        intake.note(second(number))
+        problems.append(intake.problem(number + 1))
+    assert problems[:-1] == [None] * 6 and "lost" in problems[-1]
+    assert intake.problem(60) is None
+
+
+def test_settling_neither_raises_a_problem_nor_ends_one():
+    intake = Intake(live=True)
+    intake.note(Outage(0, "settling", expected=True))
+    assert intake.problem(0) is None
+    intake.note(Outage(1, "unplugged"))
+    intake.note(Outage(2, "settling", expected=True))
+    assert intake.problem(2) == "unplugged"
+    intake.note(second(3))
+    assert intake.problem(4) is None

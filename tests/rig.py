@@ -1,0 +1,88 @@
+"""A rig wired to the stand-in, for the tests of everything live."""
+
+import json
+import math
+from contextlib import closing
+from dataclasses import dataclass, field
+from threading import Event
+
+from edge.acquire.daq import DaqSource
+from edge.acquire.daq_plan import plan_task
+from edge.config import Config
+from edge.daemon.monitor import Monitor
+from hwsim.fan import CHANNEL_NAMES, SETTINGS
+from hwsim.standin import StandIn
+
+
+def quick_standin(feed=None, **options):
+    return StandIn(feed, **{"speed": math.inf, "settle_s": 0} | options)
+
+
+def rig(port=None, names=CHANNEL_NAMES, wiring=None, daq=None, **tables):
+    wired = [
+        {"name": name, "input": f"cDAQ1Mod{row // 3 + 1}/ai{row % 3}", "sensitivity_mv_g": 100}
+        | (wiring or {})
+        for row, name in enumerate(names)
+    ]
+    daq = {"settle_s": 0} | ({"standin_port": port} if port else {}) | (daq or {})
+    machine = SETTINGS["machine"] | {"orders": SETTINGS["channels"][0]["orders"]}
+    return {"machine": machine, "daq": daq, "channels": wired} | tables
+
+
+def source_for(settings):
+    return DaqSource(plan_task(Config(**settings)))
+
+
+def write_rig(folder, settings):
+    def toml(value):
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{key} = {toml(each)}" for key, each in value.items()) + "}"
+        return "[\n" + ",\n".join(map(toml, value)) + "]" if isinstance(value, list) else json.dumps(value)
+
+    path = folder / "rig.toml"
+    settings = {"state": "state"} | settings
+    path.write_text("\n".join(f"{key} = {toml(value)}" for key, value in settings.items()))
+    return path
+
+
+@dataclass
+class Run:
+    """The whole daemon in the test's own thread. `script` is a generator that yields what to wait for."""
+
+    settings: dict
+    alarms: list = field(default_factory=list)
+    readings: list = field(default_factory=list)
+    time_s: float = 0.0
+    live = False
+
+    def play(self, folder, script, model=None):
+        self._source, self._script = source_for(self.settings), script
+        self.channel_names = self._source.channel_names
+        with closing(Monitor(Config(**self.settings), self, model, folder, "live", self)) as monitor:
+            monitor.run(Event())
+        return self
+
+    def read(self, stop):
+        with closing(self._source.read(stop)) as items:
+            for done in self._script:
+                deadline_s = self.time_s + 40
+                while not done():
+                    item = next(items)
+                    self.time_s = item.end_s if hasattr(item, "end_s") else item.time_s
+                    assert self.time_s < deadline_s, self.alarms
+                    yield item
+
+    def reading(self, reading):
+        self.readings.append(reading)
+
+    def alarm(self, alarm, time_s):
+        self.alarms.append(alarm.payload())
+
+    def active(self):
+        return {
+            kind for kind, active in {each["kind"]: each["active"] for each in self.alarms}.items() if active
+        }
+
+    def after(self, seconds):
+        end_s = self.time_s + seconds
+        return lambda: self.time_s >= end_s
