@@ -6,6 +6,7 @@ A refusal never repeats the text of a value: it could be a password.
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -119,7 +120,7 @@ class _Reader:
         if isinstance(value, dict) and _is_section(kind):
             return self._section(value, kind, place)
         if isinstance(value, dict) and origin in (dict, Mapping):
-            keys = [self._value(key, parts[0], place) for key in value]
+            keys = [_fold(key) for key in value]
             if len(set(keys)) < len(keys):
                 raise self._refusal(place, "has a key twice")
             return {
@@ -148,7 +149,7 @@ class _Reader:
         # 0,5 can only be a half. 1,500 could be two things, and is refused.
         if float in kinds and str not in kinds and re.fullmatch(r"\s*-?(0,\d+|\d+,(?!\d{3}\b)\d+)\s*", text):
             return text.replace(",", ".")
-        return text
+        return unicodedata.normalize("NFC", text) if str in kinds else text
 
     def _path(self, text: str, place: Place) -> str:
         if self.folder is None:

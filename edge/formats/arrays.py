@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,7 +19,7 @@ _NAME_KEYS = ("channels", "names", "channel names", "columns")
 
 @dataclass(frozen=True, slots=True)
 class OnDisk:
-    """An array that is read only where it is indexed."""
+    """An array that is read only where it is indexed, each time into a new array."""
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
@@ -57,8 +57,14 @@ def from_arrays(format: str, variables: Mapping[str, Any]) -> Contents:
         if mfpt and isinstance(shaft_hz := dict(facts).get("rate"), int | float):
             format, facts = f"MFPT {format}", [*facts, ("rpm", 60 * shaft_hz)]
 
-    def fetch(rows: Sequence[int], span: slice) -> Iterator[Any]:
+    def fetch(rows: Sequence[int], span: slice) -> Iterable[Any]:
         spans = {name: _span(kept[name], span) for name in {signals[row][0] for row in rows}}
+        if (
+            len(kept) == 1
+            and isinstance(kept[signals[0][0]], OnDisk)
+            and list(rows) == [*range(len(signals))]
+        ):
+            return spans[signals[0][0]]
         return (spans[signals[row][0]][signals[row][1]] for row in rows)
 
     table = sliced([max(kept[name].shape) for name, _ in signals], fetch)
@@ -73,7 +79,7 @@ def _fields(name: str, value: Any) -> list[tuple[str, Any]]:
         return [(name, value)]
 
     def field(key: str) -> OnDisk:
-        return OnDisk(value.shape, value.dtype[key], lambda index: value[index][key])
+        return OnDisk(value.shape, value.dtype[key], lambda index: value[index][key].copy())
 
     return [(f"{name}.{key}", field(key)) for key in value.dtype.names]
 

@@ -10,13 +10,7 @@ import soundfile
 from edge.formats.contents import BLOCK_VALUES, Contents, Unreadable, check_size, numbered
 from edge.records import Channel, Samples
 
-# Reading in the file's own width and scaling while we transpose spares a pass over the samples.
-_READ_AS = {
-    **dict.fromkeys(("PCM_U8", "PCM_S8", "PCM_16"), ("int16", 2.0**-15)),
-    **dict.fromkeys(("PCM_24", "PCM_32"), ("int32", 2.0**-31)),
-    "FLOAT": ("float32", 1.0),
-    "DOUBLE": ("float64", 1.0),
-}
+_LOSSLESS = ("PCM", "FLOAT", "DOUBLE")
 # What a recorder writes while it does not know the length yet.
 _UNKNOWN_BYTES = 0x7FFF_0000
 
@@ -25,16 +19,20 @@ def read(path: Path) -> Contents:
     with soundfile.SoundFile(path) as sound:
         format, subtype, frames, count = sound.format, sound.subtype, sound.frames, sound.channels
         rate_hz, log = float(sound.samplerate), sound.extra_info
-    if subtype not in _READ_AS:
+    if not subtype.startswith(_LOSSLESS):
         raise Unreadable(f"is compressed as {subtype}, which distorts vibration; record as PCM or float")
     # libsndfile reads a short file as far as it goes, and says so only in its log.
     short = re.search(r"(?m)^data : (\d+) \(should be (\d+)\)", log)
     if short and int(short[2]) < int(short[1]) < _UNKNOWN_BYTES:
         raise Unreadable(f"cut off: {int(short[2]):,} bytes of samples of {int(short[1]):,}; copy it again")
-    dtype, scale = _READ_AS[subtype]
+    # libsndfile hands over 16-bit samples as they are, and we scale them in transposing.
+    dtype, scale = (np.int16, 2.0**-15) if subtype == "PCM_16" else (np.float64, 1.0)
 
     def table(rows: Sequence[int], values: int) -> Iterator[Samples]:
-        step, buffer = max(values // len(rows), 1), np.empty((BLOCK_VALUES // 4 // count, count), dtype)
+        step = max(values // len(rows), 1)
+        # soundfile seeks after each read, which in FLAC costs as much as decoding thousands of samples.
+        buffered = BLOCK_VALUES * 4 if format == "FLAC" else BLOCK_VALUES // 8
+        buffer = np.empty((min(frames, buffered // count) + 1, count), dtype)
         check_size(8 * len(rows) * min(step, frames), "reading it whole")
         with soundfile.SoundFile(path) as sound:
             for start in range(0, frames, step):
@@ -47,7 +45,7 @@ def read(path: Path) -> Contents:
                             f"cut off: {start + at + len(got):,} samples of {frames:,}; copy it again"
                         )
                     for target, row in zip(span, rows, strict=True):
-                        np.multiply(got[:, row], scale, out=target, dtype=np.float64)
+                        np.multiply(got[:, row], scale, out=target)
                 yield piece
 
     channels = [Channel("", full_scale=1.0 if subtype.startswith("PCM") else None)] * count

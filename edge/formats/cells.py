@@ -270,7 +270,7 @@ def _odd_cell(
 @_helper
 def _time_of_day(text: Bytes, first: int, last: int) -> float:
     """Seconds since midnight, or -1. The date is passed over, so its spelling cannot be mistaken."""
-    seconds, field, colons, at = 0, 0, 0, first
+    seconds, field, colons, dated, at = 0, 0, 0, False, first
     while at < last:
         if _is_digit(text[at]):
             field = min(field * 10 + text[at] - _ZERO, 10**9)
@@ -279,11 +279,11 @@ def _time_of_day(text: Bytes, first: int, last: int) -> float:
         elif colons:
             break
         else:
-            field = 0
+            field, dated = 0, True
         at += 1
     if not colons:
         return -1.0
-    seconds += field
+    seconds = (seconds + field) * (60 if dated and colons == 1 else 1)
     fraction, scale = 0, 1
     if text[at] == _DOT or text[at] == _COMMA or text[at] == _COLON:
         while at + 1 < last and _is_digit(text[at + 1]) and scale < 10**12:

@@ -1,6 +1,7 @@
 """Which columns of a table are signals, which one is time, and what rate follows."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -59,6 +60,8 @@ def from_columns(
 ) -> Contents:
     """`facts` are the keys and values beside the table; `place` words a row for a refusal."""
     check_signals(len(columns))
+    if any(column.heading.endswith("(H)") for column in columns):  # then V and A are no volts and amperes
+        columns = [replace(c, heading=re.sub(r" ?\(([HVA])\)$", r" \1", c.heading)) for c in columns]
     head = _head(table, columns) if columns else np.empty(0)
     if not head.size:
         raise Unreadable("no signal: it holds no samples")
@@ -66,11 +69,8 @@ def from_columns(
     facts = [*facts, *_constants(columns, head, others)]
     others = [c for c in others if not labels.stated_rate([(columns[c].heading, 1)])]
     signals = [c for c in others if is_empty(head[c]).mean() < 0.9]
-    notes = [
-        f"left out {columns[c].heading or 'a column'}: mostly empty"
-        for c in others
-        if c not in signals and not is_empty(head[c]).all()
-    ]
+    left_out = [columns[c].heading for c in others if c not in signals]
+    notes = [f"left out {heading}: its first rows are empty, or nearly" for heading in left_out if heading]
     unit = labels.stated_unit(facts)
     channels = [columns[c].channel or _channel(columns[c], unit) for c in signals]
     time = max(times, key=lambda t: np.count_nonzero(np.diff(t.of(head[t.columns])) > 0), default=None)
@@ -87,6 +87,8 @@ def from_columns(
     contents = Contents(format, channels, chunks, rpm=labels.stated_rpm(facts), notes=notes)
     if time and step:
         contents = _with_column_rate(contents, time, step, float(np.nanmax(time.of(head[time.columns]))))
+    elif time:
+        contents = replace(contents, rate_origin="its time column hardly moves")
     return _with_stated_rate(contents, facts)
 
 

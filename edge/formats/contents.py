@@ -82,14 +82,21 @@ def is_empty(samples: Samples) -> NDArray[np.bool_]:
 
 
 def sliced(lengths: Sequence[int], fetch: Callable[[Sequence[int], slice], Iterable[Any]]) -> Table:
-    """A table of signals that can be read at any place. `fetch` gives a span of each of some rows."""
+    """A table of signals that can be read at any place.
+
+    `fetch` gives a span of each of some rows: one by one, or as one new array, which is not copied again.
+    """
 
     def table(rows: Sequence[int], values: int) -> Iterator[Samples]:
         length, step = max(lengths[row] for row in rows), max(values // len(rows), 1)
         check_size(8 * len(rows) * min(step, length), "reading it whole")
         for start in range(0, length, step):
+            spans = fetch(rows, slice(start, start + step))
+            if isinstance(spans, np.ndarray):
+                yield spans.astype(np.float64, copy=False)
+                continue
             piece = np.empty((len(rows), min(step, length - start)))
-            for target, span in zip(piece, fetch(rows, slice(start, start + step)), strict=True):
+            for target, span in zip(piece, spans, strict=True):
                 target[: len(span)] = span
                 target[len(span) :] = EMPTY
             yield piece

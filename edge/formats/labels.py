@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
@@ -24,7 +25,7 @@ ACCELERATIONS = {
 }
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
 # These say how a signal was digitised, not what it measures.
-RAW_UNITS = {"v", "mv", "count", "counts", "lsb", "raw", "eu"}
+RAW_UNITS = {"v", "mv", "count", "counts", "lsb", "raw"}
 _OTHER_UNITS: dict[Quantity, str] = {
     "velocity": "m/s mm/s cm/s um/s in/s ips",
     "displacement": "m mm um micron microns mil mils in",
@@ -32,15 +33,14 @@ _OTHER_UNITS: dict[Quantity, str] = {
     "hz rpm r/min 1/min rad/s deg/s °/s dps deg °",
 }
 _UNIT_QUANTITY = {unit: quantity for quantity, units in _OTHER_UNITS.items() for unit in units.split()}
+_PROCESS = r"temp|temperature|rpm|speed|current|torque|force|pressure|humidity|gyro\w*|mic|microphone|battery"
 _NAME_QUANTITY: dict[Quantity, re.Pattern[str]] = {
     "tachometer": re.compile(r"\b(tach\w*|key ?phasor|kph|pulses?|once per rev)\b"),
     "acceleration": re.compile(r"\b(acc|accel\w*)\b"),
     "velocity": re.compile(r"\b(vel|velo\w*)\b"),
     "displacement": re.compile(r"\b(disp|displ\w*|prox\w*)\b"),
-    "other": re.compile(
-        r"\b(temp|temperature|rpm|speed|current|torque|force|pressure|humidity|gyro\w*|mic|microphone|battery)\b"
-        r"|^(load|label|class|fault|status|trigger)$"
-    ),
+    # Only first or last in a name: a "high speed shaft" has an accelerometer on it.
+    "other": re.compile(rf"^({_PROCESS})\b|\b({_PROCESS})( \d+)?$|^(load|label|class|fault|status|trigger)$"),
 }
 _TIME_NAME = re.compile(
     r"(t|x value|zeit|temps|tiempo|时间|(elapsed|rel|relative|abs|absolute|unix|epoch|utc|local|sample|date)"
@@ -65,7 +65,7 @@ _AMOUNT = re.compile(r"\s*(\d+(?:[,.]\d+| \d{3}\b)*(?:[eE][-+]?\d{1,3})?)\s*([^\
 @lru_cache(1024)
 def words(name: str) -> str:
     """`AccelX_1` as `accel x 1`."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z](?!z))|(?<=[A-Za-z])(?=\d)", " ", name)
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Za-z])(?=\d)", " ", name)
     return " ".join(re.findall(r"[^\W_]+|#", spaced.casefold()))
 
 
@@ -86,14 +86,14 @@ def is_unit(text: str) -> bool:
 
 def is_unit_row(cells: Sequence[str]) -> bool:
     """Names such as `a`, `b`, `c` are units too, so one cell has to be a unit that is no name."""
-    telling = any(spelling(cell) in {*ACCELERATIONS, *SECONDS, *RAW_UNITS, "mm/s"} for cell in cells)
+    telling = any(spelling(cell) in {*ACCELERATIONS, *SECONDS, *RAW_UNITS, "mm/s", "-"} for cell in cells)
     return telling and 2 * sum(is_unit(cell) or cell[0] in "([-" for cell in cells) > len(cells)
 
 
 @lru_cache(1024)
 def split_unit(heading: str) -> tuple[str, str | None]:
     """The name and unit in `DE (g)`, `DE [m/s^2]` or `DE / g`. `DE_g` has a unit too, and keeps its name."""
-    heading = heading.strip()[:200]
+    heading = unicodedata.normalize("NFKC", heading[:200]).strip()
     match = re.fullmatch(r"(.*?)(?:[(\[]([^(\[]*)[)\]]| (?:/|in) (\S+))", heading)
     if match and is_unit(unit := match[2] or match[3] or ""):
         return match[1].strip(" _"), unit.strip()
@@ -106,7 +106,7 @@ def describe(heading: str, unit: str | None = None, full_scale: float | None = N
     """A signal is an acceleration unless its unit or its name says otherwise."""
     name, in_heading = split_unit(heading)
     unit = (unit or "").strip().strip("[]()") or in_heading
-    if unit and spelling(unit) in ("-", "none", "unknown"):
+    if unit and spelling(unit) in ("-", "none", "unknown", "eu"):
         unit = None
     spelled, spoken = spelling(unit or ""), words(name)
     named = next((q for q, pattern in _NAME_QUANTITY.items() if pattern.search(spoken)), None)
@@ -120,7 +120,7 @@ def time_unit_s(heading: str, unit: str | None = None) -> float | None:
     """Seconds in one unit of a time column: NaN if it does not say, None if it is no time column."""
     name, in_heading = split_unit(heading)
     stated, spoken = SECONDS.get(spelling(unit or in_heading or "")), words(name)
-    if stated or (in_heading or unit) and spelling(unit or in_heading or "") in ACCELERATIONS:
+    if stated or spelling(unit or in_heading or "") in ACCELERATIONS:
         return stated
     stem, _, last = spoken.rpartition(" ")
     suffix = SECONDS.get(spelling({"millis": "ms", "micros": "us"}.get(last, last)))

@@ -22,9 +22,14 @@ _NUMBER = re.compile(r"[-+−]?(\d{1,3}([.,])\d{3}(\2\d{3})*([.,]\d*)?|\d+([.,]\
 _CLOCK = re.compile(
     r"(\w+[-/. ]+\w+[-/., ]+\d+[T ,_-]+)?\d+:\d\d(:\d\d)?([.,:]\d+)? ?([A-Za-z]{1,4})?([-+][\d:]+)?"
 )
+# Meant as a number: `(0.5)`, `0.5-`, `1 234,5`, `0.5 g`, `#VALUE!`. Such a cell is refused, never passed over.
+_DAMAGED = re.compile(
+    r"\(\d[\d.,]*\)|\d[\d.,]*-|-?\d+(\s\d{3})+([.,]\d+)?|[-－]?\d+[.,．]\d+( [^\d\s]\S*)?|#[A-Z/0]+[!?]"
+)  # noqa: RUF001
+_DATE = re.compile(r"\d+[-/.]\w+[-/.]\d+")
 _STARTS_AS_DATA = re.compile(r'[\s",;|]*[-+−.]?\d')
 _FACT = re.compile(
-    r"([^\W\d][^\d:=,;\t\"]{0,60})[:=\s\"]*(\d[\d.,]*(?: \d{3}\b)?(?:[eE][-+]?\d+)? ?[^\s,;]*)"
+    r"([^\W\d][^\d:=,;\t\"]{0,60})[:=\s\"]*(\d(?:[\d.,]*\d)?(?: \d{3}\b)?(?:[eE][-+]?\d+)? ?[^\s,;]*)"
 )
 
 
@@ -127,6 +132,10 @@ def _kind(cell: str) -> int:
     return CLOCK if len(cell) < 64 and _CLOCK.fullmatch(cell) else TEXT
 
 
+def _meant(cell: str) -> int:
+    return NUMBER if (kind := _kind(cell)) == TEXT and _DAMAGED.fullmatch(cell) else kind
+
+
 def _separator(sample: Sequence[str], lines: Sequence[str]) -> str:
     """The one that leaves the least text which is no number."""
     if all(re.fullmatch(r"\s*[-+]?\d+(,\d+)?([eE][-+]?\d+)?\s*", line) for line in sample):
@@ -142,14 +151,16 @@ def _separator(sample: Sequence[str], lines: Sequence[str]) -> str:
         return ","
     if all(re.fullmatch(r"\s*-?\d+(,\d+,-?\d+)+,\d+\s*", line) for line in sample):
         for number, line in enumerate(lines, 1):
-            if re.search(r"(^|,)-0,", line) and line in lines[-1:] + list(sample):
+            if re.search(r"(^|,)-0,", line) and line in sample:
                 raise Unreadable(
                     f"line {number} has commas both in and between its numbers; save with semicolons"
                 )
     stray = {}
     for separator in sorted((*SEPARATORS, " "), key=lambda mark: mark not in "".join(sample[-1:])):
         cells = (cell for line in sample[-5:] for cell in split(line, separator))
-        stray[separator] = sum(len(cell) for cell in cells if _kind(cell) == TEXT)
+        stray[separator] = sum(
+            len(cell) for cell in cells if _kind(cell) == TEXT and not _DATE.fullmatch(cell)
+        )
         if not stray[separator] and (separator != " " or len(sample[-1].split()) > 1):
             return separator
     return min(stray, key=lambda separator: (stray[separator], separator == " "))
@@ -161,7 +172,8 @@ def _kinds(rows: Sequence[Sequence[str]]) -> list[int]:
     check_signals(width)
     kinds = []
     for column in list(zip_longest(*rows, fillvalue=""))[:width]:
-        votes = Counter(map(_kind, column))
+        votes = Counter(map(_meant, column))
+        votes[NUMBER] *= 3
         kind = max((NUMBER, CLOCK, TEXT), key=votes.__getitem__)
         kinds.append(kind if votes[kind] else SPARSE)
     if NUMBER not in kinds:
@@ -175,13 +187,15 @@ def _first_row(lines: Sequence[str], separator: str, kinds: Sequence[int]) -> in
     found: list[int] = []
     for index, line in enumerate(lines):
         row = split(line, separator)
-        cells = [_kind(row[column]) for column in valued if column < len(row) and row[column]]
-        if not cells or line.lstrip().startswith("#"):
+        texts = [row[column] for column in valued if column < len(row) and row[column]]
+        cells = [_meant(text) for text in texts]
+        if set(texts) <= {"-", "--"} or (texts[0].startswith("#") and cells[0] == TEXT):
             continue
-        if cells[0] != TEXT and (2 * len(cells) > len(valued) or len(cells) > 1 or separator in line.strip()):
-            if cells.count(TEXT) <= len(cells) // 2:
-                found.append(index)
-        elif len(cells) == len(valued) > 1 and set(cells) == {TEXT} and len(found) < 3 < len(lines) - index:
+        starts = cells[0] != TEXT or (len(cells) == len(valued) > 1 and re.search(r"\d[.,]\d+$", texts[0]))
+        wide = 2 * len(cells) > len(valued) or len(cells) > 1 or separator in line.strip()
+        if starts and wide and cells.count(TEXT) <= len(cells) // 2:
+            found.append(index)
+        elif cells.count(TEXT) == len(valued) > 1 and len(found) < 3 < len(lines) - index:
             found.clear()  # Those were numbers in the preamble, and this is the heading.
         if len(found) == 4:
             break

@@ -24,7 +24,8 @@ def read(path: Path) -> Contents:
 
     def mapped(index: Any) -> Any:
         # Mapped anew for each piece, so that what has been read leaves memory.
-        return np.asarray(np.memmap(path, dtype, "r", offset, shape, "F" if fortran else "C"))[index]
+        piece = np.memmap(path, dtype, "r", offset, shape, "F" if fortran else "C")[index]
+        return np.load(path) if piece.shape == shape else np.array(piece)
 
     return from_arrays("NumPy", {"": OnDisk(shape, dtype, mapped)})
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
@@ -21,7 +22,7 @@ from edge.formats.contents import (
     is_empty,
     refusing,
 )
-from edge.formats.labels import ACCELERATIONS, spelling
+from edge.formats.labels import ACCELERATIONS, is_unit, spelling
 from edge.records import MAX_CHANNELS, Block, Channel, Samples, Stream
 
 RATES_HZ = (1.0, 10e6)
@@ -144,20 +145,24 @@ def _named(channels: Sequence[Channel]) -> list[Channel]:
     named: dict[str, Channel] = {}
     for number, channel in enumerate(channels, 1):
         name = "".join(c if c.isprintable() else " " for c in channel.name[:64]).strip() or f"ch{number}"
-        while name.casefold() in named:
+        while _key(name) in named:
             name = f"{name}_{number}"
-        named[name.casefold()] = replace(channel, name=name)
+        named[_key(name)] = replace(channel, name=name)
     return list(named.values())
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def _choose(channels: Sequence[Channel], wanted: Sequence[str] | None) -> list[int]:
     if not channels:
         raise Unreadable("no signal: it holds no series of numbers")
     by_key = {str(row + 1): row for row in range(len(channels))}
-    by_key |= {channel.name.casefold(): row for row, channel in enumerate(channels)}
+    by_key |= {_key(channel.name): row for row, channel in enumerate(channels)}
     rows = [] if wanted else list(range(len(channels)))
     for name in wanted or ():
-        row = by_key.get(str(name).strip().casefold())
+        row = by_key.get(_key(str(name)))
         if row is None:
             listed = ", ".join(channel.name for channel in channels[:40])
             raise Unreadable(f"has no channel {name!r}; it has {listed} (numbers 1 to {len(channels)})")
@@ -175,7 +180,7 @@ def _in_our_unit(channel: Channel, given: str | None) -> tuple[Channel, float]:
     if channel.quantity != "acceleration":
         return channel, 1.0
     stated, told = (ACCELERATIONS.get(spelling(unit or "")) for unit in (channel.unit, given))
-    if told and channel.unit and stated != told:
+    if told and stated != told and is_unit(channel.unit or ""):
         raise Unreadable(f"--unit {given} contradicts the file, where {channel.name} is in {channel.unit}")
     unit, scale = stated or told or (channel.unit, 1.0)
     return replace(channel, unit=unit, full_scale=channel.full_scale and channel.full_scale * scale), scale

@@ -23,7 +23,7 @@ _THREADS = min(os.cpu_count() or 1, 4)
 _LINE_END = re.compile(rb"\r\n?|\n")
 # Not a spreadsheet's #VALUE! or #DIV/0!, which stand for a number.
 _COMMENT = re.compile(r"(?!#[A-Z/0]+[!?]$)(#|%|//|\x1a)")
-_FOOTER = re.compile(r"[^\W\d]|[*\[]|--|==")
+_FOOTER = re.compile(r"[^\W\d]|[*\[`]|--|==")
 
 
 @dataclass(frozen=True, slots=True)

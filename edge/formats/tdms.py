@@ -37,7 +37,10 @@ def read(path: Path) -> Contents:
         )
     names = Counter(channel.name for channel in waveforms)
     channels = [_channel(c, c.name if names[c.name] == 1 else f"{c.group_name}/{c.name}") for c in waveforms]
-    kept, notes = on_one_clock(channels, [(_interval_s(c), len(c)) for c in waveforms])
+    longest = max(map(len, waveforms))
+    kept, notes = on_one_clock(
+        channels, [(_interval_s(c), longest if cut_off else len(c)) for c in waveforms]
+    )
     waveforms, first = [waveforms[row] for row in kept], waveforms[kept[0]]
     facts = [*first.properties.items(), *tdms[first.group_name].properties.items(), *tdms.properties.items()]
     columns = [_column(c, channels[row]) for c, row in zip(waveforms, kept, strict=True)]

@@ -34,10 +34,10 @@ def find_step(times: Samples, clock: bool) -> Step | None:
     if len(ticks) < len(steps) * 0.99:
         steps, ticks = steps[ticks[0] + 1 : ticks[-1] + 1], ticks[1:] - ticks[0] - 1
     rank = (len(ticks) - 1) * 19 // 20
-    usual = steps <= 1.6 * np.partition(steps[ticks], rank)[rank]
+    usual = abs(steps) <= 1.6 * np.partition(steps[ticks], rank)[rank]
     if not (rough := steps[usual].mean()) > 0:
         return None
-    jumps = _jumps(steps, rough)
+    jumps = _jumps(steps, float(rough))
     size = np.delete(steps, jumps).mean()
     drift = steps - size
     drift[jumps] = 0
@@ -60,6 +60,8 @@ def placed(table: Iterator[Samples], step: float, clock: bool, place: Callable[[
     before, row, skipped = np.empty(0), 0, 0
     for piece, following in pairwise(chain(table, [np.empty((1, 0))])):
         times, first = piece[-1], 0
+        if _hastens(times, step):
+            raise Unreadable(f"the sample rate rises after {place(row)}; split the file where it does")
         for cut, leap in _leaps(before, times, following[-1], step, clock):
             if leap < 0:
                 raise Unreadable(f"time runs backwards at {place(row + cut)}; split the file there")
@@ -70,6 +72,11 @@ def placed(table: Iterator[Samples], step: float, clock: bool, place: Callable[[
         yield row + skipped + first, piece[:-1, first:]
         before = times if len(times) > _MIN_CONTEXT else np.append(before[-_MIN_CONTEXT:], times)
         row += len(times)
+
+
+def _hastens(times: Samples, step: float) -> bool:
+    span = times[-1] - times[0]
+    return len(times) > 1000 and span < 0.9 * step * len(times) and bool((np.diff(times) > 0).all())
 
 
 def _leaps(
@@ -84,7 +91,7 @@ def _leaps(
     context = _context(times)
     before = before[-context:]
     steps = _steps(np.concatenate([before, times, after[:context]]), clock)
-    found = np.union1d(np.flatnonzero(steps < -step), _jumps(steps, step))
+    found = _jumps(steps, step)
     leaps = zip((found + 1 - len(before)).tolist(), steps[found].tolist(), strict=True)
     return [(row, leap) for row, leap in leaps if 0 <= row < len(times)]
 
@@ -106,13 +113,14 @@ def _context(times: Samples) -> int:
 
 
 def _jumps(steps: Samples, step: float) -> NDArray[np.intp]:
-    """The steps after which the rows stay late. After rounding or jitter they catch up again."""
-    long = np.flatnonzero(steps > 1.5 * step)
+    """The steps back, and those after which the rows stay late. After rounding or jitter they catch up."""
+    back, long = np.flatnonzero(steps < -step), np.flatnonzero(steps > 1.5 * step)
     if not len(long):
-        return long
+        return back
     times = np.append(0, np.cumsum(steps))
     reach = _context(times)
     late = np.append(times - step * np.arange(len(times)), 0)
     before = np.column_stack([np.maximum(long + 1 - reach, 0), long + 1]).ravel()
     after = np.column_stack([long + 1, np.minimum(long + 1 + reach, len(times))]).ravel()
-    return long[np.minimum.reduceat(late, after)[::2] - np.maximum.reduceat(late, before)[::2] > step / 2]
+    lasting = np.minimum.reduceat(late, after)[::2] - np.maximum.reduceat(late, before)[::2]
+    return np.union1d(back, long[lasting > step / 2])
