@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from edge.config.bearings import Bearing
+from edge.config.scada import Topic
 from edge.config.section import Positive, Section
 
 Ratio = Annotated[float, Field(ge=0.01, le=100)]
@@ -36,7 +37,7 @@ class Machine(Bearing):
     """Supply frequency. Left out, the hum of both 50 Hz and 60 Hz is recognised."""
     pulses_per_turn: Annotated[int, Field(ge=1, le=4096)] = 1
     """Pulses that the tachometer gives for each turn of the shaft."""
-    speed_topic: Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^#+\x00]*$")] | None = None
+    speed_topic: Topic | None = None
     """MQTT topic on which the drive publishes the shaft speed in rpm, as a plain number."""
 
     @model_validator(mode="after")

@@ -38,10 +38,10 @@ class Spectrum:
         """A tone's mean square at its bin."""
         return 2 * np.abs(self.hann) ** 2
 
-    @cached_property
-    def prominence(self) -> Floats:
-        """Each bin's power over that of the noise around it."""
-        return self.power / noise_floor(self.power)
+    def prominence(self, top_hz: float) -> Floats:
+        """Each bin's power over that of the noise around it, up to `top_hz`."""
+        power = self.power[: int(top_hz / self.step_hz) + 1]
+        return power / noise_floor(power)
 
 
 def transform(samples: Samples | Floats, rate_hz: float) -> list[Spectrum]:

@@ -1,0 +1,110 @@
+"""What was made of one recording."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from edge.diagnose.frames import FrameReading, Levels
+from edge.records import Finding
+
+LEVELS_HEADER = ("channel", "mm/s RMS", "zone", "g RMS", "g peak", "crest", "kurtosis")
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    """One defect. `findings` come strongest first, one for each channel and witness."""
+
+    findings: tuple[Finding, ...]
+    dissent: str | None = None
+    files_in_a_row: int = 1
+
+    @property
+    def first(self) -> Finding:
+        return self.findings[0]
+
+    def as_json(self) -> dict[str, Any]:
+        support = [
+            {"witness": f.witness, "channel": f.channel, "evidence": f.evidence} for f in self.findings[1:]
+        ]
+        return asdict(self.first) | {
+            "support": support,
+            "dissent": self.dissent,
+            "files_in_a_row": self.files_in_a_row,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """`doubt` says why silence would not mean health. `shown` is a frame to plot, if one was asked for."""
+
+    path: Path
+    diagnoses: tuple[Diagnosis, ...] = ()
+    doubt: str | None = None
+    levels: tuple[Levels, ...] = ()
+    not_assessed: tuple[str, ...] = ()
+    rpm: float | None = None
+    seconds: float = 0.0
+    refused: bool = False
+    shown: FrameReading | None = None
+
+    @property
+    def status(self) -> Literal["healthy", "fault", "not_assessed"]:
+        return "fault" if self.diagnoses else "not_assessed" if self.doubt else "healthy"
+
+    @property
+    def summary(self) -> str | None:
+        named = (
+            f"{each.first.kind}{f' on {each.first.channel}' if each.first.channel else ''}"
+            + f", {each.files_in_a_row} files in a row" * (each.files_in_a_row > 1)
+            for each in self.diagnoses
+        )
+        return "; ".join(named) or self.doubt
+
+    def highest(self, level: str) -> float | None:
+        return max(filter(None, (getattr(levels, level) for levels in self.levels)), default=None)
+
+    def finding_rows(self) -> Iterator[list[str | None]]:
+        for diagnosis in self.diagnoses:
+            first = diagnosis.first
+            for finding in diagnosis.findings:
+                name = first.kind if first.fault == "unknown" else first.fault
+                yield [name if finding is first else "", finding.channel, finding.severity, finding.evidence]
+            if diagnosis.dissent:
+                yield ["", "", "", diagnosis.dissent]
+
+    def level_rows(self) -> Iterator[list[str | float | None]]:
+        for each in self.levels:
+            yield [
+                each.channel,
+                each.velocity_mm_s,
+                each.zone,
+                each.acceleration_g,
+                each.peak_g,
+                each.crest_factor,
+                each.kurtosis,
+            ]
+
+    def as_json(self) -> dict[str, Any]:
+        channels = [
+            {
+                "name": levels.channel,
+                "velocity_rms_mm_s": levels.velocity_mm_s,
+                "zone": levels.zone,
+                "acceleration_rms_g": levels.acceleration_g,
+                "peak_g": levels.peak_g,
+                "crest_factor": levels.crest_factor,
+                "kurtosis": levels.kurtosis,
+            }
+            for levels in self.levels
+        ]
+        return {
+            "file": str(self.path),
+            "status": self.status,
+            "reason": None if self.diagnoses else self.doubt,
+            "findings": [diagnosis.as_json() for diagnosis in self.diagnoses],
+            "channels": channels,
+            "rpm": self.rpm,
+            "duration_s": self.seconds,
+            "not_assessed": list(self.not_assessed),
+        }

@@ -1,0 +1,132 @@
+"""`fanwatch analyze`: diagnosis of recordings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option, Typer
+
+from edge.cli import options
+from edge.cli.output import console, print_error, print_json, print_table
+from edge.errors import ConfigError
+
+if TYPE_CHECKING:
+    from edge.analysis.recordings import Job
+    from edge.analysis.result import Result
+    from edge.config import Config
+    from edge.diagnose.baseline import Baseline
+
+app = Typer()
+
+Orders = Annotated[
+    str | None, Option(metavar="INNER,OUTER,SPIN,CAGE", help="The bearing's frequencies over shaft speed.")
+]
+Healthy = Annotated[
+    list[str] | None,
+    Option(metavar="FILE", help="Healthy recordings (a file, folder or pattern), or a stored baseline.json."),
+]
+
+
+@app.command()
+def analyze(
+    files: options.Files,
+    rpm: options.Rpm = None,
+    bearing: options.Bearing = None,
+    orders: Orders = None,
+    baseline: Healthy = None,
+    model: options.ModelName = None,
+    config_file: options.ConfigFile = None,
+    channels: options.Channels = None,
+    rate: options.Rate = None,
+    unit: options.Unit = None,
+    report: options.Report = None,
+    as_json: options.Json = False,
+) -> None:
+    """Diagnose recordings. A folder of snapshots is a trend."""
+    from edge.analysis.recordings import Job, analyze_all
+    from edge.analysis.trend import follow
+    from edge.config import load_config, override
+    from edge.diagnose.inputs import Choices
+    from edge.formats import find_recordings
+
+    config = override(load_config(config_file), model={"file": model}, machine={"rpm": rpm})
+    job = Job(_with_bearing(config, bearing, orders), Choices(options.split_channels(channels), rate, unit))
+    paths = find_recordings(files)
+    if baseline:
+        job = replace(job, baseline=_baseline(baseline, job))
+    results = []
+    for result in follow(analyze_all(paths, job), len(paths), config.analysis.frame_s):
+        results.append(result)
+        if result.refused:
+            print_error(result.doubt)
+        if as_json and not (result.refused and len(paths) == 1):
+            print_json(result.as_json())
+    if not as_json:
+        _show(results)
+    if report and not all(result.refused for result in results):
+        from edge.analysis.report import write_analysis
+
+        write_analysis(report, results, job)
+    if any(result.refused for result in results):
+        raise Exit(2)
+
+
+def _with_bearing(config: "Config", bearing: str | None, orders: str | None) -> "Config":
+    """The option stands for every channel, whatever the configuration says."""
+    from edge.config import override
+
+    if bearing is None and orders is None:
+        return config
+    if bearing is not None and orders is not None:
+        raise ConfigError("give --bearing or --orders, not both")
+    if orders is not None and orders.count(",") != 3:
+        raise ConfigError(f"--orders {orders}: give four numbers, INNER,OUTER,SPIN,CAGE")
+    none = {"bearing": None, "geometry": None, "orders": None}
+    sensors = tuple(sensor.model_copy(update=none) for sensor in config.channels)
+    config = config.model_copy(
+        update={"machine": config.machine.model_copy(update=none), "channels": sensors}
+    )
+    given = orders and [order.strip() for order in orders.split(",")]
+    return override(config, machine={"bearing": bearing, "orders": given})
+
+
+def _baseline(given: Sequence[str], job: "Job") -> "Baseline":
+    from edge.analysis.recordings import learn_baseline
+    from edge.formats import find_recordings
+    from edge.store.baseline import NAME, read_baseline
+
+    path = Path(given[0])
+    path = path / NAME if (path / NAME).is_file() else path
+    if path.suffix.lower() != ".json":
+        return learn_baseline(find_recordings(given), job)
+    if len(given) > 1:
+        raise ConfigError(f"--baseline {path}: a stored baseline is used alone")
+    return read_baseline(path).as_it_stands()
+
+
+def _show(results: Sequence["Result"]) -> None:
+    """One file in full; of many, a row each and then the last with a fault in full."""
+    readable = [result for result in results if not result.refused]
+    if len(results) > 1 and readable:
+        rows = (
+            [r.path.name, r.status, r.rpm and round(r.rpm), r.highest("velocity_mm_s"), r.highest("acceleration_g"), r.summary]
+            for r in readable
+        )  # fmt: skip
+        print_table(["file", "status", "rpm", "mm/s", "g", "finding or reason"], rows)
+    for result in [each for each in readable if each.diagnoses][-1:] or readable[-1:]:
+        _show_one(result)
+
+
+def _show_one(result: "Result") -> None:
+    from edge.analysis.result import LEVELS_HEADER
+
+    speed = f" at {result.rpm:.0f} rpm" if result.rpm else ""
+    say = console().print
+    say(f"{result.path}: {result.status.replace('_', ' ')} ({result.seconds:.3g} s{speed})", soft_wrap=True)
+    if result.diagnoses:
+        print_table(["fault", "channel", "severity", "evidence"], result.finding_rows())
+    if result.levels:
+        print_table(LEVELS_HEADER, result.level_rows())
+    for gap in result.not_assessed or [result.doubt] * (result.status == "not_assessed"):
+        say(f"not assessed: {gap}", soft_wrap=True)

@@ -1,0 +1,149 @@
+"""`fanwatch baseline`: learn, show and reset what healthy looks like, also while the daemon runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Context, Option, Typer
+
+from edge.cli import options
+from edge.cli.output import print_json, print_table
+from edge.errors import ConfigError, StateError
+
+if TYPE_CHECKING:
+    from edge.diagnose.baseline import Baseline
+
+app = Typer()
+group = Typer(invoke_without_command=True)
+app.add_typer(group, name="baseline")
+
+Healthy = Annotated[list[str] | None, Argument(metavar="[FILE]...", help="Recordings of the healthy fan.")]
+Hours = Annotated[float | None, Option(help="Steady running to learn from at each speed.")]
+
+
+@group.callback()
+def baseline(
+    context: Context,
+    config_file: options.ConfigFile = None,
+    state: options.State = None,
+    as_json: options.Json = False,
+) -> None:
+    """Learn, show and reset what healthy looks like."""
+    if context.invoked_subcommand is None:
+        show(config_file, state, as_json)
+    else:
+        given = {"config_file": config_file, "state": state, "as_json": as_json}
+        context.default_map = {context.invoked_subcommand: given}
+
+
+@group.command()
+def learn(
+    files: Healthy = None,
+    hours: Hours = None,
+    config_file: options.ConfigFile = None,
+    state: options.State = None,
+    channels: options.Channels = None,
+    rate: options.Rate = None,
+    unit: options.Unit = None,
+    rpm: options.Rpm = None,
+    bearing: options.Bearing = None,
+    as_json: options.Json = False,
+) -> None:
+    """Replace the baseline: from recordings, or else from the running fan, starting now."""
+    from edge.config import load_config, override
+    from edge.diagnose.baseline import Baseline
+    from edge.store.baseline import replace_baseline
+    from edge.store.folder import state_folder
+
+    config = override(
+        load_config(config_file), machine={"rpm": rpm, "bearing": bearing}, analysis={"baseline_hours": hours}
+    )
+    folder = state_folder(config, state)
+    if files:
+        from edge.analysis.recordings import Job, learn_baseline
+        from edge.diagnose.inputs import Choices
+        from edge.formats import find_recordings
+
+        if hours:
+            raise ConfigError("--hours is for learning from the running fan; leave it out, or the files")
+        job = Job(config, Choices(options.split_channels(channels), rate, unit))
+        learnt = learn_baseline(find_recordings(files), job)
+    else:
+        _refuse_in_alarm(folder)
+        learnt = Baseline.begin(config.analysis.baseline_hours)
+    replace_baseline(folder, learnt)
+    _show(folder, learnt, as_json)
+
+
+@group.command()
+def show(
+    config_file: options.ConfigFile = None, state: options.State = None, as_json: options.Json = False
+) -> None:
+    """The speeds that have a baseline, and their limits."""
+    from edge.config import load_config
+    from edge.store.baseline import NAME, fresh_baseline, read_baseline
+    from edge.store.folder import state_folder
+
+    config = load_config(config_file)
+    folder = state_folder(config, state)
+    _show(
+        folder, read_baseline(folder / NAME) if (folder / NAME).exists() else fresh_baseline(config), as_json
+    )
+
+
+@group.command()
+def reset(
+    config_file: options.ConfigFile = None, state: options.State = None, as_json: options.Json = False
+) -> None:
+    """Forget the baseline, as on a new site. The old one is kept as baseline.previous.json."""
+    from edge.config import load_config
+    from edge.store.baseline import fresh_baseline, replace_baseline
+    from edge.store.folder import state_folder
+
+    config = load_config(config_file)
+    folder, fresh = state_folder(config, state), fresh_baseline(config)
+    if not folder.is_dir():
+        raise StateError(f"{folder}: no such state folder; give the daemon's --config or --state")
+    replace_baseline(folder, fresh)
+    _show(folder, fresh, as_json)
+
+
+def _refuse_in_alarm(folder: Path) -> None:
+    from edge.diagnose.physics import MONITOR_KINDS
+    from edge.store.journal import read_present
+
+    present = read_present(folder) if any(folder.glob("*.role")) else []
+    if kinds := [alarm.kind for alarm in present if alarm.active and alarm.kind not in MONITOR_KINDS]:
+        raise StateError(
+            f"the fan is in alarm ({', '.join(kinds)}), and a baseline would take that for normal; mend it"
+            " first. If the alarm only says that a mended fan differs from before, use `fanwatch baseline reset`"
+        )
+
+
+def _show(folder: Path, baseline: "Baseline", as_json: bool) -> None:
+    states = sorted(baseline.states, key=lambda state: state.rpm or 0)
+    if as_json:
+        listed = [
+            {"rpm": s.rpm, "status": s.status, "seconds": s.seconds, "limits": s.in_units()} for s in states
+        ]
+        print_json({"folder": str(folder), "takes_new_speeds": baseline.open_s > 0, "states": listed})
+        return
+    for state in states:
+        rows = (
+            [subject, name, band["low"], band["usual"], band["high"]]
+            for subject, bands in state.in_units().items()
+            for name, band in bands.items()
+            if not name.startswith(("octave", "RCmvMAAPE"))
+        )
+        speed = f"{state.rpm:.0f} rpm" if state.rpm else "Unknown speed"
+        print(f"{speed}: {state.status}, from {state.seconds:,.4g} s of running")
+        if state.limits:
+            print_table(["of", "feature", "low", "usual", "high"], rows)
+    if not states:
+        print(f"{folder}: no baseline.")
+    if baseline.open_s:
+        print(
+            f"The daemon learns {baseline.wanted_s / 3600:g} h of each speed that it meets in the next"
+            f" {baseline.open_s / 86_400:.1f} days of running, while no fault is found."
+        )
+    else:
+        print("No new speed will be learnt. `fanwatch baseline learn` starts again.")

@@ -1,0 +1,125 @@
+"""A shaft's speed and angle, from a tachometer's pulses or from its own harmonics."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from edge.dsp.spectra import Floats, Spectrum
+from edge.records import Samples
+
+HARMONICS = 12
+PROMINENT = 12.0
+"""Noise alone reaches this many times its mean power in about one bin of 100,000."""
+POINTS = 64
+_TIMES = np.arange(POINTS + 1) / POINTS
+_WINDOW = np.sin(np.pi * _TIMES[:-1]) ** 2
+_MIDDLE = slice(POINTS // 8, -POINTS // 8)
+
+
+@dataclass(frozen=True, slots=True)
+class Rotation:
+    """`drift` is the range of speed over its mean. `warp` is for `resample`, and None if not needed."""
+
+    hz: float
+    drift: float = 0.0
+    warp: Samples | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Comb:
+    """The harmonics of `hz` that stand out, most prominent first."""
+
+    hz: float
+    score: float
+    harmonics: tuple[int, ...]
+
+
+def from_pulses(samples: Samples, rate_hz: float, per_turn: int = 1) -> Rotation | None:
+    """None without a regular train of pulses, of either sign, right through the signal."""
+    low, high = samples.min(), samples.max()
+    if not 0 < high - low < np.inf:
+        return None
+    # Two thresholds, so that noise on an edge makes no second pulse.
+    side = (samples > low + 0.6 * (high - low)).astype(np.int8) - (samples < low + 0.4 * (high - low))
+    decided = np.flatnonzero(side)
+    edges = decided[1:][np.diff(side[decided]) > 0]
+    gaps = np.diff(edges)
+    if len(gaps) < 2 or gaps.min() < 3 or (abs(np.diff(gaps)) > 0.3 * gaps[1:] + 1).any():
+        return None
+    if edges[0] > 2 * gaps[0] or len(samples) - edges[-1] > 2 * gaps[-1]:
+        return None
+    fit = np.polynomial.Polynomial.fit(
+        edges / len(samples), np.arange(len(edges)) / per_turn, min(max(len(gaps) // 4, 1), 5)
+    )
+    return _rotation(fit(_TIMES), len(samples) / rate_hz)
+
+
+def best_comb(prominence: Floats, step_hz: float, low_hz: float, high_hz: float, blades: int = 0) -> Comb:
+    """The rate between `low_hz` and `high_hz` whose harmonics stand out most. Low harmonics count more."""
+    orders = np.array([*range(1, HARMONICS + 1), *[blades] * (blades > HARMONICS)])
+    rates = np.arange(low_hz / step_hz, high_hz / step_hz + 1e-3, 1 / orders[-1])
+    bins = (np.outer(rates, orders) + 0.5).astype(np.intp)
+    evidence = np.append(np.log(prominence.clip(PROMINENT / 3, None) / (PROMINENT / 3)), 0)
+    scores = evidence.take(bins, mode="clip") @ orders**-0.5
+    best = int(scores.argmax())
+    heights = evidence.take(bins[best], mode="clip")
+    found = np.argsort(-heights)[: np.count_nonzero(heights >= np.log(3))]
+    if not len(found):
+        return Comb(float(rates[best]) * step_hz, 0.0, ())
+    # Each harmonic measures the rate, and the high ones best.
+    each = between_bins(prominence, bins[best, found].clip(1, len(prominence) - 2)) / orders[found]
+    weights = orders[found] ** 2 * heights[found]
+    rate = float(each @ weights / weights.sum())
+    return Comb(rate * step_hz, float(scores[best]), tuple(orders[found].tolist()))
+
+
+def between_bins(power: Floats, bins: np.ndarray) -> Samples:
+    """Where, in bins, the tones lie that peak at or beside `bins` under a Hann window."""
+    below, at, above = np.sqrt(power[bins + np.array([[-1], [0], [1]])])
+    return bins + 2 * (above - below) / (below + 2 * at + above + 1e-30)
+
+
+def from_harmonic(spectrum: Spectrum, shaft_hz: float, order: int) -> Rotation | None:
+    """Follow one harmonic's phase through the signal. None unless it is one clean line of steady size."""
+    turns = shaft_hz / spectrum.step_hz
+    centre, reach = round(order * turns), int(min(0.4 * turns, 10 + 0.04 * order * turns, POINTS / 2 - 1))
+    if reach < 3 or centre + reach >= len(spectrum.bins):
+        return None
+    offsets = np.arange(-reach, reach + 1)
+    band = np.zeros(POINTS, complex)
+    band[offsets] = spectrum.hann[centre + offsets]
+    line = np.fft.ifft(band)
+    steps = np.angle(line[1:] * line[:-1].conj())
+    phase = _smoother() @ np.append(0, steps.cumsum())
+    steady = 2 * np.pi * (order * turns - centre) * _TIMES
+    models = _WINDOW * np.exp(-1j * np.array([phase, steady])[:, :-1])
+    left, left_if_steady = 1 - abs(models @ line) ** 2 / (
+        _WINDOW @ _WINDOW * np.vdot(line, line).real + 1e-60
+    )
+    if left > 0.03:
+        return None
+    # Any fit takes up some noise, and following noise would blur a steady shaft's orders.
+    if left_if_steady < 10 * left + 0.002:
+        return Rotation(shaft_hz)
+    return _rotation((centre * _TIMES + phase / (2 * np.pi)) / order, 1 / spectrum.step_hz)
+
+
+@cache
+def _smoother() -> Samples:
+    """Takes a phase to the polynomial that fits it best where the window lets the line through."""
+    powers = np.vander(2 * _TIMES - 1, 6)
+    weights = _WINDOW * (_WINDOW > 0.1)
+    return powers @ np.linalg.pinv(powers[:-1] * weights[:, np.newaxis]) * weights
+
+
+def _rotation(turns: Samples, duration_s: float) -> Rotation:
+    speeds = np.diff(turns) * POINTS
+    # The fit runs wild at the ends, where the windows give it nothing to hold on to.
+    middle = speeds[_MIDDLE]
+    speeds = speeds.clip(middle.min(), middle.max())
+    turns = np.append(0, speeds.cumsum()) / POINTS
+    # A fiftieth of a turn is most of a cycle at the twentieth order.
+    strays = abs(turns - _TIMES * turns[-1]).max() > 0.02 and middle.min() > 0
+    warp = np.interp(_TIMES * turns[-1], turns, _TIMES) if strays else None
+    return Rotation(float(turns[-1]) / duration_s, float(np.ptp(middle) / abs(turns[-1])), warp)
