@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
@@ -19,6 +19,11 @@ def squared_distances(rows: Samples, centres: Samples) -> Samples:
     squares += np.einsum("ij,ij->i", rows, rows)[:, None]
     squares += np.einsum("ij,ij->i", centres, centres)
     return np.maximum(squares, 0, out=squares)
+
+
+def evenly(count: int, most: int) -> NDArray[np.intp]:
+    """At most `most` of the numbers below `count`, evenly spread."""
+    return np.linspace(0, count, min(count, most), endpoint=False).astype(np.intp)
 
 
 def one_hot(labels: ArrayLike) -> tuple[NDArray[Any], Samples]:
@@ -62,18 +67,26 @@ class _Machine(ClassifierMixin, BaseEstimator):
 class KELM(_Machine):
     """Kernel ELM: weights = (K + I / C)⁻¹ T, with K = exp(-gamma |a - b|²).
 
-    `gamma` is by default 1 / features, which suits standardised columns.
+    `gamma` is by default 1 / features, which suits standardised columns. With more rows than `max_centres`
+    it fits them all through kernels at that many, evenly spaced (Nyström's method): time then grows in step
+    with the rows, and the model not at all.
     """
 
-    def __init__(self, C: float = 100.0, gamma: float | None = None) -> None:
+    def __init__(self, C: float = 100.0, gamma: float | None = None, max_centres: int = 600) -> None:
         self.C = C
         self.gamma = gamma
+        self.max_centres = max_centres
 
     def _solve(self, rows: Samples, targets: Samples) -> Samples:
-        self.centres_, self.gamma_ = rows.copy(), self.gamma or 1 / rows.shape[1]
-        kernel = self._hidden(rows)
-        kernel.flat[:: len(rows) + 1] += 1 / self.C
-        return solve(kernel, targets, assume_a="pos", overwrite_a=True)
+        self.centres_ = rows[evenly(len(rows), self.max_centres)]
+        self.gamma_ = self.gamma or 1 / rows.shape[1]
+        among, identity = self._hidden(self.centres_), np.eye(len(self.centres_))
+        if len(rows) == len(among):
+            return cho_solve(cho_factor(among + identity / self.C), targets)
+        hidden = self._hidden(rows)
+        gram = hidden.T @ hidden + among / self.C
+        # Centres that nearly coincide would leave it singular.
+        return cho_solve(cho_factor(gram + 1e-12 * gram.trace() * identity), hidden.T @ targets)
 
     def _hidden(self, rows: Samples) -> Samples:
         return np.exp(-self.gamma_ * squared_distances(rows, self.centres_))

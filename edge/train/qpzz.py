@@ -1,6 +1,7 @@
 """A user's copy of the QPZZ-II gearbox recordings, whose names say all that is known of them."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from edge.formats import find_recordings
@@ -14,10 +15,14 @@ _STATES = {
     "dianmo": "pitting and wear",
     "duanmo": "broken tooth and wear",
 }
+_NAME = re.compile(rf"({'|'.join(_STATES)})(\d{{3,4}}(?:-[\d.]+)?)\.txt")
+
+
+def is_rig(files: Iterable[Path]) -> bool:
+    return all(_NAME.fullmatch(file.name.lower()) for file in files)
 
 
 def recordings(folder: Path) -> list[tuple[Path, str, str]]:
     """File, state of the gears and working condition (`880`, `880-1`), for each of the rig's files."""
-    pattern = re.compile(rf"({'|'.join(_STATES)})(\d{{3,4}}(?:-[\d.]+)?)")
-    named = ((path, pattern.fullmatch(path.stem.lower())) for path in find_recordings([str(folder)]))
+    named = ((path, _NAME.fullmatch(path.name.lower())) for path in find_recordings([str(folder)]))
     return [(path, _STATES[match[1]], match[2]) for path, match in named if match]

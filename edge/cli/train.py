@@ -1,0 +1,202 @@
+"""`fanwatch train` and `fanwatch evaluate`."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from edge.cli import options
+from edge.cli.output import console, print_json, print_table
+from edge.errors import ConfigError, ModelError
+
+if TYPE_CHECKING:
+    from edge.train.datasets import Dataset
+    from edge.train.scores import Score
+
+app = Typer()
+
+Source = Annotated[str, Argument(metavar="DATASET", help="cwru, sim-fan, a folder or a manifest.")]
+Split = Annotated[
+    str | None,
+    Option(metavar="bearing|condition|recording|time|random", help="By default, the strictest possible."),
+]
+Orders = Annotated[str | None, Option(metavar="INNER,OUTER,SPIN,CAGE", help="The bearing's fault orders.")]
+ModelRate = Annotated[
+    float | None,
+    Option(metavar="HZ", min=100, max=1e6, help="By default 12,000, or the slowest recording's."),
+]
+_RECIPES = "robust, rcmvmaape, vmd or an installed one"
+_CLASSIFIERS = "kelm, svm or logistic; by default the recipe's own"
+
+
+@app.command()
+def train(
+    dataset: Source,
+    out: Annotated[
+        Path | None, Option("--out", "-o", metavar="MODEL.onnx", help="By default DATASET.onnx.")
+    ] = None,
+    recipe: Annotated[str, Option(metavar="R", help=f"{_RECIPES}.")] = "robust",
+    classifier: Annotated[str | None, Option(metavar="C", help=f"{_CLASSIFIERS}.")] = None,
+    split: Split = None,
+    channels: options.Channels = None,
+    rate: options.Rate = None,
+    unit: options.Unit = None,
+    rpm: options.Rpm = None,
+    bearing: options.Bearing = None,
+    orders: Orders = None,
+    model_rate: ModelRate = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Train a model on labelled recordings, and write it with its card."""
+    from edge.train import training
+
+    names = options.split_channels(channels)
+    with _open(dataset, names, rate, unit, rpm, bearing, orders, model_rate) as data:
+        out = out or Path(f"{data.name}.onnx")
+        _check_target(out)
+        trained = training.train(data, recipe, classifier, split, seed, _progress)
+    card = trained.save(out)
+    if as_json:
+        summaries = [score.summary() for score in trained.scores]
+        print_json({"model": str(out), "card": str(card), **summaries[0], "scores": summaries})
+    else:
+        _show(trained.scores)
+        console().print(f"Wrote {out} and its card, {card}.")
+
+
+@app.command()
+def evaluate(
+    dataset: Source,
+    recipe: Annotated[list[str] | None, Option(metavar="R,...", help=f"{_RECIPES}.")] = None,
+    classifier: Annotated[list[str] | None, Option(metavar="C,...", help=f"{_CLASSIFIERS}.")] = None,
+    split: Split = None,
+    model: options.ModelName = None,
+    channels: options.Channels = None,
+    rate: options.Rate = None,
+    unit: options.Unit = None,
+    rpm: options.Rpm = None,
+    bearing: options.Bearing = None,
+    orders: Orders = None,
+    model_rate: ModelRate = None,
+    seed: options.Seed = 0,
+    report: options.Report = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compare recipes and classifiers on held-out recordings, or score a saved --model."""
+    from edge.diagnose.classifier import load_model
+    from edge.train import training
+
+    if model and (recipe or classifier or split or bearing or orders or model_rate):
+        raise ConfigError("--model is scored as it was saved; leave out the options that say how to train")
+    saved = load_model(model) if model else None
+    names: Sequence[str] | None = options.split_channels(channels)
+    if saved:
+        names, model_rate = names or saved.channels, saved.rate_hz
+    with _open(dataset, names, rate, unit, rpm, bearing, orders, model_rate) as data:
+        if saved:
+            scores = [training.evaluate_model(saved, data, _progress)]
+        else:
+            recipes, classifiers = _listed(recipe) or ["robust"], _listed(classifier) or [None]
+            scores = training.evaluate(data, recipes, classifiers, split, seed, _progress)
+    if as_json:
+        for score in scores:
+            print_json(score.summary())
+    else:
+        _show(scores)
+    if report:
+        _report(report, scores)
+
+
+@contextmanager
+def _open(
+    source: str,
+    channels: Sequence[str] | None,
+    rate_hz: float | None,
+    unit: str | None,
+    rpm: float | None,
+    bearing: str | None,
+    orders: str | None,
+    model_rate_hz: float | None,
+) -> Iterator["Dataset"]:
+    from edge.config import Config, override
+    from edge.train.datasets import load_dataset
+
+    given = {"rpm": rpm, "bearing": bearing, "orders": orders and orders.split(",")}
+    machine = override(Config(), machine=given).machine
+
+    def load(place: str | Path) -> "Dataset":
+        return load_dataset(
+            place,
+            channels=channels,
+            rate_hz=rate_hz,
+            unit=unit,
+            rpm=machine.rpm,
+            orders=machine.bearing_orders,
+            model_rate_hz=model_rate_hz,
+        )
+
+    if source != "sim-fan":
+        yield load(source)
+        return
+    from hwsim.seeded import CREDIT, write_dataset
+
+    with TemporaryDirectory() as folder:
+        yield replace(load(write_dataset(Path(folder))), name=source, credit=CREDIT)
+
+
+def _check_target(out: Path) -> None:
+    """Before the work, not after it. Neither file may take the place of anything but its own kind."""
+    if out.suffix.lower() != ".onnx" or out.is_dir():
+        raise ConfigError(f"--out {out}: name a file that ends in .onnx")
+    if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
+        raise ModelError(f"{out}: cannot be written: {out.parent} is not a folder you may write in")
+    from edge.train.training import check_replaceable
+
+    check_replaceable(out)
+
+
+def _listed(values: list[str] | None) -> list[Any]:
+    return list(dict.fromkeys(name.strip() for value in values or () for name in value.split(",")))
+
+
+def _progress(items: Iterable[Any], count: int, job: str) -> Iterable[Any]:
+    from rich.progress import track
+
+    return track(items, job, count, console=console(stderr=True))
+
+
+def _rows(scores: Sequence["Score"]) -> tuple[list[str], list[list[str]]]:
+    """A column a score: there are few of them, and a terminal is narrow."""
+    from edge.train.scores import HEADINGS, share_text
+
+    summaries = [score.summary() for score in scores]
+    header = ["", *(f"{score.recipe}, {score.classifier}" for score in scores)]
+    rows = [
+        [heading, *(share_text(summary[key]) for summary in summaries)] for key, heading in HEADINGS.items()
+    ]
+    return header, [["Test", *(score.title for score in scores)], *rows]
+
+
+def _notes(scores: Sequence["Score"]) -> list[str]:
+    return list(dict.fromkeys(note for score in scores for note in score.notes))
+
+
+def _show(scores: Sequence["Score"]) -> None:
+    print_table(*_rows(scores), title=scores[0].dataset)
+    for note in _notes(scores):
+        console().print(note)
+
+
+def _report(path: Path, scores: Sequence["Score"]) -> None:
+    from edge.web import plots
+    from edge.web.report import Section, Table, write_report
+
+    figures = [plots.confusion(f"{score.recipe}, {score.classifier}", *score.confusion()) for score in scores]
+    sections = [Section("Scores", [Table(*_rows(scores)), *_notes(scores)]), Section("Verdicts", figures)]
+    write_report(path, f"Evaluation on {scores[0].dataset}", sections)

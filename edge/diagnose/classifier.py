@@ -1,0 +1,153 @@
+"""A model file, and its verdict on a window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from edge.acquire.windows import Window
+from edge.diagnose.metadata import FORMAT, FORMAT_KEY, METADATA_KEY, Label, Metadata, sealed
+from edge.diagnose.runtime import open_session
+from edge.errors import ModelError
+from edge.features import find_recipe
+from edge.formats.recording import RATE_TOLERANCE
+from edge.records import WINDOW, Samples, Stream
+from edge.shipped import MODELS
+
+MAX_MODEL_BYTES = 2**27
+LEAST_CONFIDENCE = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """`fault` is `normal`, `unknown`, a named fault or a label of the user's own.
+
+    `guess` is the class it would give if it could not say `unknown`.
+    """
+
+    fault: str
+    severity: str | None
+    confidence: float
+    guess: Label | None = None
+
+
+class Classifier:
+    """A model, from the bytes of its file. `faults` are those it can name, without `normal` and `unknown`."""
+
+    def __init__(self, model: bytes) -> None:
+        try:
+            self._session = open_session(model)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise ModelError("is damaged, or is not an ONNX model; copy it again or retrain") from error
+        self.metadata = about = _metadata(self._session.get_modelmeta().custom_metadata_map)
+        if sealed(model) != model:
+            raise ModelError("is damaged or was edited: its checksum is wrong; copy it again or retrain")
+        self.recipe = find_recipe(about.recipe)
+        if self.recipe.version != about.recipe_version:
+            raise ModelError(
+                f"was trained on version {about.recipe_version} of the recipe {about.recipe!r}, "
+                f"and this is version {self.recipe.version}; retrain it"
+            )
+        self.rate_hz, self.channels = about.rate_hz, about.channels
+        self.faults = frozenset(label.fault for label in about.classes) - {"normal"}
+        self._try_out()
+
+    def rows(self, stream: Stream, names: Sequence[str] | None = None) -> list[int]:
+        """The accelerometer rows of `stream` that feed the model: those `names`, or else its own channels.
+
+        Refuses a stream that lacks one of them, or that is sampled below the model's rate.
+        """
+        wanted, needed = names or self.channels, ", ".join(self.channels)
+        if len(wanted) != len(self.channels):
+            raise ModelError(f"the model takes {len(self.channels)} channels ({needed}), not {len(wanted)}")
+        rows = {stream.channels[row].name.casefold(): row for row in stream.rows("acceleration")}
+        if missing := [name for name in wanted if name.casefold() not in rows]:
+            held = ", ".join(channel.name for channel in stream.accelerometers) or "none"
+            raise ModelError(
+                f"the model needs the channel {missing[0]}, and the accelerometers are {held}; "
+                f"name those that stand for {needed} with --channels or model.channels"
+            )
+        if stream.rate_hz < self.rate_hz * (1 - RATE_TOLERANCE):
+            raise ModelError(
+                f"the model needs {self.rate_hz:g} samples a second or more, and the signal has "
+                f"{stream.rate_hz:g}; sample faster, or train a model at this rate"
+            )
+        return [rows[name.casefold()] for name in wanted]
+
+    def classify(self, window: Window) -> Verdict | None:
+        """None where the window or its features are not finite."""
+        return self.judge(self._features(window)) if window.valid else None
+
+    def judge(self, features: Samples) -> Verdict | None:
+        """A window close to a class gets that class. Failing that, a clear fault line names its fault.
+
+        So a strange window can be a fault or `unknown`, but never `normal`.
+        """
+        if not np.isfinite(features).all():
+            return None
+        about = self.metadata
+        confidence, distance = (output[0] for output in self._session.run(None, {"features": features[None]}))
+        best = int(confidence.argmax())
+        guess, sure = about.classes[best], float(confidence[best])
+        if distance[best] <= about.novelty_limit and sure >= LEAST_CONFIDENCE:
+            return Verdict(guess.fault, guess.severity, sure, guess)
+        clear = [line for line in about.lines if features[line.column] >= line.limit]
+        if len(clear) != 1:
+            return Verdict("unknown", None, 0.0, guess)
+        fitting = (place for place, label in enumerate(about.classes) if label.fault == clear[0].fault)
+        guess = about.classes[max(fitting, key=confidence.__getitem__)]
+        return Verdict(guess.fault, None, clear[0].precision, guess)
+
+    def _features(self, window: Window) -> Samples:
+        return np.asarray(self.recipe.extract(window, **self.metadata.settings), np.float64)
+
+    def _try_out(self) -> None:
+        """Find out now, and not at the first window, whether recipe, graph and metadata fit together."""
+        about = self.metadata
+        noise = np.random.default_rng(0).standard_normal((len(self.channels), WINDOW))
+        try:
+            features = self._features(Window(noise, self.rate_hz))
+            outputs = self._session.run(None, {"features": features[None]})
+        except Exception as error:
+            raise ModelError(f"does not fit its recipe {about.recipe!r} ({error}); retrain it") from error
+        shapes = [np.shape(output) for output in outputs]
+        if shapes != [(1, len(about.classes))] * 2 or any(
+            line.column >= len(features) for line in about.lines
+        ):
+            raise ModelError("has a graph that does not fit its metadata; retrain it")
+
+
+def _metadata(entries: dict[str, str]) -> Metadata:
+    if FORMAT_KEY not in entries:
+        raise ModelError("is an ONNX file that does not say how to feed it; make one with `fanwatch train`")
+    if entries[FORMAT_KEY] != str(FORMAT):
+        raise ModelError(
+            f"has model format {entries[FORMAT_KEY][:16]}, and this fanwatch reads {FORMAT}; upgrade or retrain"
+        )
+    try:
+        return Metadata.model_validate_json(entries.get(METADATA_KEY, ""))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise ModelError(
+            f"has damaged metadata ({where} {first['msg']}); copy it again or retrain"
+        ) from error
+
+
+def load_model(name_or_path: str | Path) -> Classifier:
+    """A shipped model by its name, or any other by its path."""
+    shipped = {path.stem: path for path in sorted(MODELS.glob("*.onnx"))}
+    path = shipped.get(str(name_or_path)) or Path(name_or_path).expanduser()
+    try:
+        if not path.is_file():
+            raise ModelError(f"no such model; give an .onnx file, or one of {', '.join(shipped)}")
+        if path.stat().st_size > MAX_MODEL_BYTES:
+            raise ModelError(f"is larger than the {MAX_MODEL_BYTES // 2**20} MiB a model may be")
+        return Classifier(path.read_bytes())
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror}") from error
+    except (ModelError, UnicodeDecodeError) as error:
+        cause = error if isinstance(error, ModelError) else "is damaged; copy it again or retrain"
+        raise ModelError(f"{path}: {cause}") from error

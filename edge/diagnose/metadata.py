@@ -1,0 +1,66 @@
+"""What a model file says of itself, beside its graph."""
+
+import hashlib
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, JsonValue, model_validator
+
+from edge.records import MAX_CHANNELS
+
+FORMAT = 1
+FORMAT_KEY, METADATA_KEY, CHECKSUM_KEY = "fanwatch_format", "fanwatch", "sha256"
+CHECKSUM_LENGTH = 64
+MAX_LABEL_LENGTH = 64
+
+Text = Annotated[str, Field(min_length=1, max_length=MAX_LABEL_LENGTH)]
+Positive = Annotated[FiniteFloat, Field(gt=0)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Label(_Record):
+    """One class."""
+
+    fault: Text
+    severity: Text | None = None
+
+    def __str__(self) -> str:
+        return f"{self.fault} {self.severity}" if self.severity else self.fault
+
+
+class FaultLine(_Record):
+    """A feature that names `fault` from `limit` up. `precision` is how often that was right in training."""
+
+    fault: Text
+    column: Annotated[int, Field(ge=0)]
+    limit: Positive
+    precision: Annotated[float, Field(ge=0, le=1)]
+
+
+class Metadata(_Record):
+    """The graph takes `features`, and gives `confidence` and `distance` for each of the `classes`."""
+
+    rate_hz: Annotated[float, Field(ge=1, le=1e7)]
+    window: Literal[2048] = 2048
+    channels: Annotated[tuple[Text, ...], Field(min_length=1, max_length=MAX_CHANNELS)]
+    recipe: Text
+    recipe_version: int
+    settings: dict[str, FiniteFloat]
+    classes: Annotated[tuple[Label, ...], Field(min_length=2)]
+    novelty_limit: Positive
+    lines: tuple[FaultLine, ...] = ()
+    provenance: dict[str, JsonValue] = {}
+
+    @model_validator(mode="after")
+    def _lines_name_classes(self) -> Self:
+        if not {line.fault for line in self.lines} <= {label.fault for label in self.classes}:
+            raise ValueError("a fault line names no class")
+        return self
+
+
+def sealed(model: bytes) -> bytes:
+    """`model`, ending in the checksum of the rest. One flipped bit in a weight would otherwise go unseen."""
+    body = model[:-CHECKSUM_LENGTH]
+    return body + hashlib.sha256(body).hexdigest().encode()

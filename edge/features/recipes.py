@@ -1,0 +1,112 @@
+"""The table of recipes. A model names its recipe, and the name is only ever looked up here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from edge.acquire.windows import Window
+from edge.errors import ModelError
+from edge.features import spectral
+from edge.records import WINDOW, Samples
+
+Settings = Mapping[str, float]
+ENTRY_POINTS = "fanwatch.recipes"
+RACES = ("inner_race", "outer_race")
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """`extract(window, **settings)` gives the vector, and `names(channels, rate_hz, **settings)` its names.
+
+    `fit(windows, labels, seed)` learns the settings from training windows; the model then stores them.
+    Raise `version` when the vector changes, so that older models are refused and not misread.
+    """
+
+    name: str
+    extract: Callable[..., Samples]
+    names: Callable[..., list[str]] | None = None
+    fit: Callable[[Sequence[Samples], Any, int], Settings] | None = None
+    version: int = 1
+
+
+def _entropy(window: Window) -> Samples:
+    return window.entropy
+
+
+def _entropy_names(channels: Sequence[str], rate_hz: float) -> list[str]:
+    return [f"RCmvMAAPE {scale}" for scale in range(1, 21)]
+
+
+def _robust(window: Window, rpm: float | None = None, **orders: float) -> Samples:
+    """With `orders`, by fault, it ends in the evidence for each. `rpm` serves a window that has none."""
+    spectrum = np.fft.rfft(window.samples)
+    envelope = spectral.envelope_spectrum(spectrum)
+    parts = [window.entropy, spectral.band_levels(spectrum), spectral.envelope_levels(envelope)]
+    if orders:
+        shaft_bins = (window.rpm or rpm or 0) / 60 * WINDOW / window.rate_hz
+        parts.append(spectral.line_evidence(envelope, tuple(orders.values()), shaft_bins))
+    return np.concatenate(parts, axis=None)
+
+
+def _robust_names(channels: Sequence[str], rate_hz: float, rpm: float = 0, **orders: float) -> list[str]:
+    bands = [
+        f"{channel} {kind} {low:.0f}-{high:.0f} Hz"
+        for kind, edges in (("band", spectral.BAND_EDGES), ("envelope", spectral.ENVELOPE_EDGES))
+        for channel in channels
+        for low, high in pairwise(edges * rate_hz / WINDOW)
+    ]
+    return _entropy_names(channels, rate_hz) + bands + [f"{fault} line" for fault in orders]
+
+
+def _vmd(window: Window, modes: float, alpha: float) -> Samples:
+    from edge.dsp.modal import mode_measures
+
+    if not (1 <= modes <= 32 and alpha > 0):
+        raise ValueError(f"VMD cannot take {modes:g} modes with alpha {alpha:g}")
+    return mode_measures(window.samples, int(modes), alpha).ravel()
+
+
+def _vmd_names(channels: Sequence[str], rate_hz: float, modes: float, alpha: float) -> list[str]:
+    from edge.dsp.modal import MEASURES
+
+    return [
+        f"{name} mode {n + 1} {what}" for name in channels for n in range(int(modes)) for what in MEASURES
+    ]
+
+
+DEFAULT_RECIPE = "robust"
+_RECIPES = {
+    recipe.name: recipe
+    for recipe in (
+        Recipe(DEFAULT_RECIPE, _robust, _robust_names),
+        Recipe("rcmvmaape", _entropy, _entropy_names),
+        Recipe("vmd", _vmd, _vmd_names),
+    )
+}
+
+
+def register(recipe: Recipe) -> Recipe:
+    """Make a recipe known to this process. An installed entry point makes it known to every one."""
+    if _RECIPES.setdefault(recipe.name, recipe) != recipe:
+        raise ModelError(f"there is already a recipe named {recipe.name!r}; give yours another name")
+    return recipe
+
+
+def find_recipe(name: str) -> Recipe:
+    if name in _RECIPES:
+        return _RECIPES[name]
+    installed = entry_points(group=ENTRY_POINTS)
+    if name not in installed.names:
+        known = ", ".join([*_RECIPES, *sorted(installed.names)])
+        raise ModelError(f"no recipe is named {name!r} (there are {known}); install the package that adds it")
+    try:
+        recipe = installed[name].load()
+    except Exception as error:
+        raise ModelError(f"the recipe {name!r} is installed, but does not load: {error!r}") from error
+    if not isinstance(recipe, Recipe) or recipe.name != name:
+        raise ModelError(f"{installed[name].value} is not a Recipe named {name!r}; mend its entry point")
+    return recipe
