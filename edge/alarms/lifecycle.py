@@ -99,7 +99,8 @@ class Lifecycle:
             case "acknowledge" if alarm.state in TRANSITIONS["acknowledged"]:
                 return self._step(kind, "acknowledged", utc_s, by=by)
             case "shelve":
-                if not 0 < seconds <= (longest_h := self._settings.longest_shelf_h) * 3600:
+                longest_h = self._settings.longest_shelf_h
+                if not 0 < seconds <= longest_h * 3600:
                     raise RefusedError(f"a shelf must end, within {longest_h:g} h (alarms.longest_shelf_h)")
                 role = alarm.role if alarm.active else self._role
                 return self._step(kind, "shelved", utc_s, shelved_until_s=utc_s + seconds, role=role, by=by)

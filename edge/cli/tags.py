@@ -1,3 +1,43 @@
-from typer import Typer
+"""`fanwatch tags`: the tag list and the JSON Schema, for the integrator."""
+
+import json
+import sys
+from typing import Annotated
+
+from typer import Option, Typer
+
+from edge.cli import options
+from edge.cli.output import print_json
 
 app = Typer()
+
+
+@app.command()
+def tags(
+    config_file: options.ConfigFile = None,
+    channels: Annotated[
+        str | None, Option(metavar="A,B", help="Channel names, instead of --config's.")
+    ] = None,
+    schema: Annotated[bool, Option("--schema", help="Print the JSON Schema of the messages.")] = False,
+    as_json: Annotated[bool, Option("--json/--csv", help="One JSON object a line, or CSV.")] = False,
+) -> None:
+    """List every tag that SCADA gets."""
+    from edge.config import load_config, override
+    from edge.store.spreadsheet import write_csv
+    from edge.uplink.payloads import json_schema
+    from edge.uplink.taglist import tag_list
+
+    if schema:
+        print(json.dumps(json_schema(), indent=None if as_json else 2))
+        return
+    config = load_config(config_file)
+    if names := options.split_channels(channels):
+        config = override(config, channels=[{"name": name} for name in names])
+    if not config.channels:
+        print("No channels are configured, so their tags are missing; give --config.", file=sys.stderr)
+    rows = list(tag_list(config, [sensor.name for sensor in config.channels]))
+    if as_json:
+        for row in rows:
+            print_json(row)
+    else:
+        write_csv(sys.stdout, list(rows[0]), (row.values() for row in rows))

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from edge.config.section import Section
 
@@ -74,7 +74,7 @@ class Mqtt(Section):
     """The broker, as `mqtt://HOST:PORT`, or `mqtts://HOST:PORT` for TLS."""
     dialect: Literal["json", "sparkplug"] = "json"
     """Plain JSON, or Sparkplug B 3.0."""
-    protocol: Literal["5", "3.1.1"] = "5"
+    protocol: Annotated[Literal["5", "3.1.1"], BeforeValidator(str)] = "5"
     """The MQTT version."""
     topic_root: Annotated[Topic, AfterValidator(_levels)] = "fanwatch"
     """JSON topics begin with this and the fan's name. A replay appends `-replay` to it."""

@@ -54,3 +54,11 @@ def claim(folder: Path, role: Role, wait_s: float = LOCK_WAIT_S) -> Iterator[Pat
         except OSError as error:
             raise StateError(f"{folder}: cannot be used as the state folder: {error.strerror}") from error
         yield folder
+
+
+def in_use(folder: Path) -> bool:
+    try:
+        with claim(folder, owner(folder) or "live", wait_s=0):
+            return False
+    except InUseError:
+        return True

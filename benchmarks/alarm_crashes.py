@@ -1,0 +1,117 @@
+"""`kill -9` at random moments on one state folder: is every alarm that was printed delivered, in order?
+
+The real monitor runs on a source that changes an alarm a few hundred times a second, so that most kills
+land in a commit or a send. One run in three has no broker, and one kill in five comes during start-up.
+"""
+
+import json
+import multiprocessing
+import os
+import random
+import sqlite3
+import sys
+import time
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from edge.cli.output import print_table, start_logging
+from edge.cli.watching import JsonDisplay, watch
+from edge.config import Config, override
+from edge.records import Assessment, Finding
+from tests.mosquitto import Mosquitto, free_port, wait_for
+from tests.uplink.rig import alarms, barrier
+
+KINDS = ("unbalance", "gear", "velocity", "stopped")
+
+
+class Flicker:
+    live = False
+    channel_names = ("DE",)
+
+    def __init__(self, steps):
+        self._steps = steps
+
+    def read(self, stop):
+        rng = random.Random(self._steps)
+        for step in range(self._steps):
+            kind = rng.choice(KINDS)
+            if rng.random() < 0.5:
+                yield Assessment(
+                    "physics", step / 10, 0.1, (Finding(kind, kind, "physics", "Made up.", "DE"),)
+                )
+            else:
+                yield Assessment("physics", step / 10, 0.1, absent=frozenset({(kind, "DE")}))
+            stop.wait(0.001)
+
+
+def daemon(folder, url, dialect, steps, printout):
+    sys.stdout, sys.stderr = printout.open("w"), Path(os.devnull).open("w")  # noqa: SIM115
+    start_logging()
+    delays = dict.fromkeys(KINDS, 0)
+    config = override(
+        Config(), mqtt={"url": url, "dialect": dialect}, alarms={"on_delay_s": delays, "off_delay_s": delays}
+    )
+    watch(config, Flicker(steps), None, folder, "live", JsonDisplay())
+
+
+@dataclass
+class Outcome:
+    printed: int
+    left_pending: int
+    lost: int
+    damaged: int
+    in_order: bool
+
+
+def trial(broker, folder, dialect, kills, seed):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["benchmarks.alarm_crashes"])
+    rng, scada, printout = random.Random(seed), broker.subscribe(), folder.with_name("printed")
+    printed, left_pending, damaged, start_s = set(), 0, 0, 0.0
+
+    def run(url, steps):
+        printout.write_text("")
+        process = context.Process(target=daemon, args=(folder, url, dialect, steps, printout))
+        process.start()
+        return process
+
+    for kill in range(kills):
+        process = run(f"mqtt://127.0.0.1:{free_port()}" if kill % 3 == 1 else broker.url, 10**6 + kill)
+        if kill % 5 == 3:
+            time.sleep(rng.uniform(0, start_s))
+        else:
+            began_s = time.monotonic()
+            wait_for(lambda: printout.stat().st_size, timeout_s=120)
+            start_s = time.monotonic() - began_s
+            time.sleep(rng.uniform(0, 0.15))
+        process.kill()
+        process.join()
+        printed |= {json.loads(line)["id"] for line in printout.read_text().split("\n")[:-1]}
+        # Read-only, so that recovering the write-ahead log for good is left to the next start.
+        with closing(sqlite3.connect(f"{(folder / 'alarms.db').as_uri()}?mode=ro", uri=True)) as db:
+            damaged += db.execute("PRAGMA integrity_check").fetchone() != ("ok",)
+            left_pending += db.execute("SELECT count(*) FROM events WHERE pending").fetchone()[0]
+    run(broker.url, 0).join()
+    barrier(scada)
+    heard = alarms(scada)
+    lost = len(printed - {alarm["id"] for alarm in heard})
+    in_order = [alarm["seq"] for alarm in heard] == list(range(1, len(heard) + 1))
+    return Outcome(
+        len(printed), left_pending, lost, damaged + len(list(folder.glob("*.damaged-*"))), in_order
+    )
+
+
+def main(kills=100):
+    rows = []
+    for seed, dialect in enumerate(("json", "sparkplug")):
+        with TemporaryDirectory() as name, Mosquitto(Path(name)) as broker:
+            outcome = trial(broker, Path(name, "state"), dialect, kills, seed)
+        rows.append([dialect, kills, *vars(outcome).values()])
+    print_table(["dialect", "kills", "printed", "left pending", "lost", "damaged", "in order"], rows)
+    sys.exit(any(row[4:] != [0, 0, True] for row in rows))
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

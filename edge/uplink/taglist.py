@@ -1,0 +1,41 @@
+"""The tag list for the integrator: every value, and where each dialect puts it."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from edge.alarms.kinds import KINDS
+from edge.config import Config
+from edge.tags import ALARM_TAGS, COMMAND_TAGS, HEALTH_TAGS, Tag, tags_for
+from edge.uplink.topics import Topics
+
+
+def tag_list(config: Config, channel_names: Sequence[str]) -> Iterator[dict[str, str | None]]:
+    """A tag's name is also its Sparkplug metric's."""
+    topics = Topics(config, "live")
+
+    def row(
+        folder: str, tag: Tag, topic: str | None, path: str | None, about: str = ""
+    ) -> dict[str, str | None]:
+        return {
+            "name": folder + tag.name,
+            "datatype": tag.datatype,
+            "unit": tag.unit,
+            "description": about + tag.description,
+            "json_topic": topic,
+            "json_path": path,
+            "sparkplug_topic": topics.sparkplug("NDATA" if topic else "NCMD"),
+        }
+
+    for tag in HEALTH_TAGS:
+        yield row("health/", tag, topics.json("health"), f"$.{tag.name}")
+    for tag in tags_for(channel_names):
+        yield row(
+            "", tag, topics.json("values"), f"$.values[{json.dumps(tag.name, ensure_ascii=False)}].value"
+        )
+    for kind in KINDS.values():
+        folder, about = f"alarms/{kind.name}/", f"{kind.meaning}. "
+        for tag in ALARM_TAGS:
+            path = "$" if tag.name == "event" else f"$.{tag.name}"
+            yield row(folder, tag, topics.alarm(kind.name), path, about)
+        for tag in COMMAND_TAGS if config.mqtt.commands and config.mqtt.dialect == "sparkplug" else ():
+            yield row(folder, tag, None, None, about)

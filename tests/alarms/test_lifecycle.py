@@ -1,0 +1,141 @@
+import random
+from contextlib import suppress
+from typing import get_args
+
+import pytest
+
+from edge.alarms.events import State
+from edge.alarms.kinds import KINDS
+from edge.alarms.lifecycle import TRANSITIONS, Lifecycle, RefusedError, Request
+from edge.config.scada import Alarms, KindName
+from tests.uplink.rig import change
+
+
+def lifecycle(earlier=(), **settings):
+    return Lifecycle("fan", "live", Alarms(**settings), 0, earlier)
+
+
+def do(alarms, step, utc_s=0, kind="ball"):
+    if step in ("raised", "worsened", "updated", "cleared"):
+        return alarms.follow(change(kind, step), utc_s)
+    return alarms.expire(utc_s) if step == "wait" else [alarms.grant(Request(step, kind, 60), utc_s)]
+
+
+def test_the_tables_are_complete():
+    assert get_args(KindName) == tuple(KINDS)
+    assert all(kind.meaning and kind.advice.endswith(".") for kind in KINDS.values())
+    for side in (dict.keys, dict.values):
+        assert {state for row in TRANSITIONS.values() for state in side(row)} == set(get_args(State))
+
+
+@pytest.mark.parametrize(
+    ("steps", "state", "active"),
+    [
+        ("raised", "unacknowledged", True),
+        ("raised acknowledge updated", "acknowledged", True),
+        ("raised acknowledge worsened", "unacknowledged", True),
+        ("raised acknowledge cleared", "normal", False),
+        ("raised cleared", "returned_unacknowledged", False),
+        ("raised cleared acknowledge", "normal", False),
+        ("raised cleared raised", "unacknowledged", True),
+        ("shelve raised", "shelved", True),
+        ("raised shelve cleared", "shelved", False),
+        ("raised shelve worsened", "unacknowledged", True),
+        ("raised acknowledge shelve unshelve", "unacknowledged", True),
+        ("raised shelve cleared unshelve", "normal", False),
+        ("test acknowledge", "acknowledged", True),
+        ("test shelve raised", "unacknowledged", True),
+    ],
+)
+def test_the_isa_18_2_paths(steps, state, active):
+    alarms = lifecycle()
+    for step in steps.split():
+        last = do(alarms, step)[-1]
+    assert (last.state, last.active) == (state, active)
+
+
+@pytest.mark.parametrize(
+    "steps", ["acknowledge", "unshelve", "raised test", "raised cleared test", "shelve test"]
+)
+def test_what_the_state_does_not_allow_is_refused(steps):
+    alarms, (*before, last) = lifecycle(), steps.split()
+    for step in before:
+        do(alarms, step)
+    with pytest.raises(RefusedError):
+        do(alarms, last)
+
+
+@pytest.mark.parametrize("seconds", [None, 0, -5, 25 * 3600, float("nan")])
+@pytest.mark.parametrize("action", ["shelve", "test"])
+def test_a_shelf_or_test_must_end(action, seconds):
+    with pytest.raises(RefusedError, match="must end"):
+        lifecycle().grant(Request(action, "ball", seconds), 0)
+
+
+def test_a_shelf_expires_and_the_alarm_must_be_seen_again():
+    alarms = lifecycle()
+    do(alarms, "raised"), do(alarms, "shelve")
+    assert alarms.expire(59) == []
+    assert [(e.state, e.shelved_until_s) for e in alarms.expire(60)] == [("unacknowledged", None)]
+
+
+def test_an_alarm_says_what_to_do():
+    (event,) = do(lifecycle(priority={"ball": "high"}), "raised", 100)
+    assert (
+        event.payload().items()
+        >= {
+            "fault": "ball",
+            "channel": "DE",
+            "severity": "moderate",
+            "priority": "high",
+            "evidence": "Lines at 162 Hz.",
+            "since": "1970-01-01T00:01:37.000Z",
+            "advice": KINDS["ball"].advice,
+        }.items()
+    )
+
+
+def test_a_flood_quietens_only_repeats_that_are_not_urgent_and_only_while_it_lasts():
+    alarms, raised = lifecycle(), []
+    for n in range(12):
+        do(alarms, "cleared", n) if n else None
+        raised += do(alarms, "raised", n)
+    assert [(e.state, e.active) for e in raised] == [("unacknowledged", True)] * 10 + [
+        ("suppressed", True)
+    ] * 2
+    assert do(alarms, "raised", 20, "gear")[0].state == "unacknowledged"
+    for step in ("raised", "cleared", "raised"):
+        (urgent,) = do(alarms, step, 21, "stopped")
+    assert urgent.state == "unacknowledged"
+    assert alarms.expire(500) == [] and alarms.flood
+    assert [(e.kind, e.state) for e in alarms.expire(615)] == [("ball", "unacknowledged")]
+    assert not alarms.flood
+
+
+def test_a_real_alarm_ends_a_test_so_that_active_rises_anew_and_outlives_it():
+    alarms = lifecycle()
+    do(alarms, "test")
+    assert [(e.role, e.active) for e in do(alarms, "raised", 1)] == [("test", False), ("live", True)]
+    assert alarms.expire(1000) == []
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_active_follows_the_condition_alone_and_a_restart_changes_nothing(seed):
+    rng, alarms, events = random.Random(seed), lifecycle(), []
+    truth = dict.fromkeys(["ball", "sensor", "daq"], False)
+    for utc_s in range(0, 3000, 5):
+        kind = rng.choice(list(truth))
+        step = rng.choice(["flip", "flip", "acknowledge", "shelve", "unshelve", "test", "wait"])
+        if step == "flip":
+            truth[kind] = not truth[kind]
+            step = "raised" if truth[kind] else "cleared"
+        with suppress(RefusedError):
+            events += do(alarms, step, utc_s, kind)
+        alarm = alarms.present[kind]
+        assert (alarm.active and alarm.role == "live") == truth[kind]
+        assert alarm.active == (alarm.state in ("unacknowledged", "acknowledged", "suppressed")) or (
+            alarm.state == "shelved" and alarm.shelved_until_s
+        )
+    assert [event.seq for event in events] == list(range(1, len(events) + 1))
+    again = lifecycle(events)
+    assert all(again.present[kind] == alarms.present[kind] for kind in truth)

@@ -1,0 +1,114 @@
+"""`fanwatch alarms` and `fanwatch tags`."""
+
+import csv
+import time
+from contextlib import closing, contextmanager
+from threading import Event, Thread
+
+import pytest
+
+from edge.alarms.kinds import KINDS
+from edge.alarms.lifecycle import Request
+from edge.cli.proving import prove
+from edge.config import Config, override
+from edge.store.folder import claim
+from edge.store.journal import Journal
+from tests.uplink.rig import alarms, barrier, bodies, change
+
+
+@contextmanager
+def daemon(folder):
+    stop = Event()
+    with claim(folder, "live"), closing(Journal(folder, Config(), "live")) as journal:
+
+        def tick():
+            while not stop.wait(0.01):
+                journal.poll(time.time())
+
+        (thread := Thread(target=tick)).start()
+        try:
+            journal.record(change("inner_race", channel="=DE"), time.time())
+            yield journal
+        finally:
+            stop.set()
+            thread.join()
+
+
+def test_an_operator_works_beside_the_running_daemon(fanwatch, tmp_path):
+    state = "--state", tmp_path
+    with daemon(tmp_path) as journal:
+        listed = fanwatch("alarms", *state)
+        assert KINDS["inner_race"].advice in listed.out and not listed.err
+        assert fanwatch("alarms", "ack", "Inner-Race", "--by", "desk", *state).code == 0
+        assert [(alarm.state, alarm.by) for alarm in journal.abnormal()] == [("acknowledged", "desk")]
+        (shelved,) = fanwatch("alarms", *state, "--json", "shelve", "inner_race", "--for", "30m").json
+        assert (shelved["state"], shelved["active"]) == ("shelved", True)
+        assert journal.abnormal()[0].shelved_until_s == pytest.approx(time.time() + 1800, abs=60)
+        fanwatch("alarms", "unshelve", "inner_race", *state)
+        rows = list(csv.DictReader(fanwatch("alarms", "export", *state).out.splitlines()))
+    assert [row["change"] for row in rows] == ["raised", "acknowledged", "shelved", "unshelved"]
+    assert rows[0]["channel"] == "'=DE"
+
+
+def test_with_the_daemon_stopped_the_list_says_so_and_an_acknowledgement_holds(fanwatch, tmp_path):
+    with daemon(tmp_path):
+        pass
+    assert fanwatch("alarms", "ack", "--state", tmp_path).code == 0
+    listed = fanwatch("alarms", "list", "--state", tmp_path, "--json")
+    assert [alarm["state"] for alarm in listed.json] == ["acknowledged"]
+    assert "no daemon is running" in listed.err
+    assert "no daemon is running" in fanwatch("alarms", "test", "ball", "--live", "--state", tmp_path).err
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("ack bearing", "no alarm kind"),
+        ("ack ball", "it is normal"),
+        ("shelve ball --for 8", "a number and a unit"),
+        ("shelve ball --for 9d", "longest_shelf_h"),
+        ("test inner_race --live", "it is unacknowledged"),
+        ("test ball --live --seconds nan", "--seconds"),
+    ],
+)
+def test_mistakes_are_one_line(fanwatch, tmp_path, words, cause):
+    with daemon(tmp_path):
+        result = fanwatch("alarms", *words.split(), "--state", tmp_path)
+    assert (result.code, result.err.count("\n")) == (2, 1) and cause in result.err
+
+
+def test_a_wrong_folder_is_neither_made_nor_taken_for_all_clear(fanwatch, tmp_path):
+    result = fanwatch("alarms", "--state", tmp_path / "typo")
+    assert (result.code, result.out, list(tmp_path.iterdir())) == (2, "", [])
+
+
+def test_the_running_daemon_raises_a_test_beside_a_real_alarm(fanwatch, tmp_path):
+    with daemon(tmp_path) as journal:
+        (raised,) = fanwatch("alarms", "test", "stall", "--live", "--state", tmp_path, "--json").json
+        assert (raised["active"], raised["test"]) == (True, True)
+        journal.poll(time.time() + 11)
+        assert [alarm.kind for alarm in journal.abnormal()] == ["inner_race"]
+
+
+def test_the_simulator_raises_and_clears_every_kind_as_a_test_with_the_real_tags(mosquitto):
+    scada = mosquitto.subscribe()
+    channels = [{"name": name} for name in ("motor", "inlet", "outlet")]
+    config = override(Config(), mqtt={"url": mosquitto.url}, channels=channels)
+    prove(config, [Request("test", kind, 1) for kind in KINDS], as_json=True, speed=float("inf"))
+    barrier(scada)
+    assert [(a["kind"], a["active"], a["test"]) for a in alarms(scada)] == [
+        (kind, active, True) for kind in KINDS for active in (True, False)
+    ]
+    assert {message.topic.split("/")[0] for message in scada.messages} == {"fanwatch-test", "barrier"}
+    assert bodies(scada, "/values")[-2]["values"]["outlet/velocity_mm_s"]["quality"] == "good"
+
+
+def test_tags_follow_the_channels_and_never_the_model(fanwatch, tmp_path):
+    path, settings = tmp_path / "fan.toml", 'name = "north"\n[[channels]]\nname = "-X"\n'
+    path.write_text(settings)
+    listed = fanwatch("tags", "--config", path, "--json").json
+    velocity = next(row for row in listed if row["name"] == "-X/velocity_mm_s")
+    assert (velocity["unit"], velocity["json_topic"]) == ("mm/s", "fanwatch/north/values")
+    path.write_text(settings + '[model]\nfile = "cwru"\n')
+    rows = csv.DictReader(fanwatch("tags", "--config", path).out.splitlines())
+    assert [row["name"].lstrip("'") for row in rows] == [row["name"] for row in listed]

@@ -1,0 +1,169 @@
+"""Whatever happens to the broker, every alarm change arrives, in order. In both dialects."""
+
+import signal
+import time
+
+import pytest
+from structlog.testing import capture_logs
+
+from edge.alarms.kinds import KINDS
+from edge.uplink import present
+from edge.uplink.connection import Connection
+from edge.uplink.session import Session
+from tests.mosquitto import free_port, wait_for
+from tests.uplink.cable import Cable
+from tests.uplink.rig import alarms, barrier, ids, past_gaps, snapshot
+
+
+def chatter(fan, count, utc_s=None):
+    for n in range(count):
+        fan.alarm(
+            ("ball", "sensor", "stopped")[n % 3], "cleared" if n // 3 % 2 else "raised", utc_s and utc_s(n)
+        )
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_changes_arrive_in_order_and_leave_the_outbox(mosquitto, start, dialect, protocol):
+    scada = mosquitto.subscribe()
+    fan = start(mosquitto.url, dialect=dialect, protocol=protocol).connected()
+    chatter(fan, 50)
+    fan.drained()
+    barrier(scada)
+    assert ids(scada) == fan.ids
+    assert [alarm["seq"] for alarm in alarms(scada)] == list(range(1, 51))
+
+
+def test_after_72_hours_away_history_arrives_with_its_own_times(mosquitto, start, dialect):
+    scada, began_s = mosquitto.subscribe(), 1_700_000_000
+    with Cable(mosquitto.port, plugged=False) as cable:
+        fan = start(cable.url, dialect=dialect)
+        chatter(fan, 73, lambda hour: began_s + 3600 * hour)
+        for n in range(289):
+            fan.uplink.publish(snapshot(began_s + 900 * n, gaps=n))
+        fan.close()
+        cable.plugged = True
+        again = start(cable.url, dialect=dialect)
+        wait_for(lambda: past_gaps(scada))
+        live = again.alarm("daq")
+        wait_for(lambda: live.id in ids(scada))
+        assert len(past_gaps(scada)) < 289, "the live alarm waited for the backlog"
+        wait_for(lambda: len(past_gaps(scada)) >= 289)
+    assert past_gaps(scada) == list(range(289))
+    assert ids(scada) == [*fan.ids, live.id]
+    assert [alarms(scada)[n]["utc"] for n in (0, 72)] == [
+        "2023-11-14T22:13:20.000Z",
+        "2023-11-17T22:13:20.000Z",
+    ]
+
+
+def test_a_broker_killed_with_alarms_in_flight_loses_none(mosquitto, start, dialect):
+    with Cable(mosquitto.port) as cable:
+        fan = start(cable.url, dialect=dialect).connected()
+        mosquitto.process.send_signal(signal.SIGSTOP)
+        chatter(fan, 30)
+        fan.uplink.publish(snapshot(gaps=7))
+        wait_for(lambda: not fan.uplink._present.waiting)
+        cable.plugged = False
+        mosquitto.kill()
+        fan.troubled("the broker")
+        assert fan.journal.pending == 30
+        mosquitto.start()
+        scada = mosquitto.subscribe()
+        cable.plugged = True
+        wait_for(lambda: len(ids(scada)) == 30 and past_gaps(scada))
+    assert ids(scada) == fan.ids
+    assert past_gaps(scada) == [7]
+
+
+def test_a_frozen_broker_is_noticed_and_loses_none(mosquitto, start, dialect):
+    scada = mosquitto.subscribe()
+    fan = start(mosquitto.url, dialect=dialect, keepalive_s=1).connected()
+    mosquitto.process.send_signal(signal.SIGSTOP)
+    chatter(fan, 30)
+    fan.troubled("the broker")
+    assert fan.journal.pending == 30
+    mosquitto.process.send_signal(signal.SIGCONT)
+    fan.drained()
+    barrier(scada)
+    assert ids(scada) == fan.ids
+
+
+@pytest.mark.parametrize("times", [1, 1_000_000])
+@pytest.mark.parametrize(
+    "callback", ["socket_open", "connect", "subscribe", "publish", "message", "disconnect", "log"]
+)
+def test_alarms_arrive_though_a_callback_raises(mosquitto, start, dialect, monkeypatch, callback, times):
+    real, calls = getattr(Connection, f"_on_{callback}"), []
+
+    def faulty(*arguments):
+        calls.append(arguments)
+        if len(calls) <= times:
+            raise RuntimeError("injected")
+        real(*arguments)
+
+    monkeypatch.setattr(Connection, f"_on_{callback}", faulty)
+    monkeypatch.setattr("edge.uplink.sender.DRAIN_S", 0.1)
+    scada = mosquitto.subscribe()
+    with capture_logs():
+        fan = start(mosquitto.url, dialect=dialect, protocol="3.1.1").connected()
+        chatter(fan, 4)
+        wait_for(lambda: ids(scada) == fan.ids)
+        fan.close()
+    assert calls
+
+
+def test_the_sender_outlives_a_fault_of_its_own(mosquitto, start, monkeypatch):
+    real, faults = Session.step, iter([KeyError()])
+
+    def step(session):
+        for fault in faults:
+            raise fault
+        return real(session)
+
+    monkeypatch.setattr(Session, "step", step)
+    scada, fan = mosquitto.subscribe(), start(mosquitto.url)
+    fan.alarm("ball")
+    wait_for(lambda: ids(scada) == fan.ids)
+
+
+def test_closing_at_once_still_delivers(mosquitto, start, dialect):
+    scada = mosquitto.subscribe()
+    fan = start(mosquitto.url, dialect=dialect, role="replay")
+    chatter(fan, 25)
+    fan.close()
+    barrier(scada)
+    assert ids(scada) == fan.ids
+
+
+def test_closing_with_no_broker_says_what_is_pending(start):
+    with capture_logs() as logs:
+        fan = start(f"mqtt://127.0.0.1:{free_port()}")
+        chatter(fan, 2)
+        fan.close()
+    assert logs[-1]["pending"] == 2
+    assert "cannot be reached" in logs[-1]["why"]
+
+
+def test_a_snapshot_that_waited_is_history_and_never_current(monkeypatch):
+    now = present.Present([], 1.0)
+    now.add(first := snapshot())
+    assert list(now.late()) == []
+    later_s = time.monotonic() + present.LATE_S + 1
+    monkeypatch.setattr(present.time, "monotonic", lambda: later_s)
+    assert list(now.late()) == [first]
+
+
+def test_ten_fans_on_one_broker_lose_and_cross_nothing(mosquitto, start, dialect):
+    scada = mosquitto.subscribe()
+    fans = [start(mosquitto.url, f"state{n}", name=f"fan{n}", dialect=dialect) for n in range(10)]
+    for how in ("raised", "cleared", "raised"):
+        for n, fan in enumerate(fans):
+            fan.alarm(list(KINDS)[n], how)
+            fan.alarm("stopped", how)
+    for fan in fans:
+        fan.drained()
+    barrier(scada)
+    for fan in fans:
+        own = [m for m in scada.messages if fan.config.name in m.topic.split("/")]
+        assert ids(type("View", (), {"messages": own})) == fan.ids
+        assert fan.uplink.problem is None

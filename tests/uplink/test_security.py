@@ -1,0 +1,176 @@
+"""Logins, certificates and ACLs, on a Mosquitto that enforces them."""
+
+import signal
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+import trustme
+from structlog.testing import capture_logs
+
+from edge.config import Config, override
+from edge.errors import ConfigError, FanwatchError
+from edge.uplink.probe import probe_broker
+from tests.mosquitto import Mosquitto, free_port, wait_for
+from tests.uplink.rig import barrier, ids, on, snapshot
+
+
+def probe(url, **mqtt):
+    return probe_broker(override(Config(), mqtt={"url": url} | mqtt))
+
+
+@pytest.fixture
+def secure(tmp_path):
+    """A broker that wants a client certificate, and the settings that satisfy it."""
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    trustme.CA().cert_pem.write_to_path(tmp_path / "stranger.pem")
+    for name, subject in [("broker", "127.0.0.1"), ("client", "fan.example")]:
+        authority.issue_cert(subject).private_key_and_cert_chain_pem.write_to_path(tmp_path / f"{name}.pem")
+    settings = (
+        f"allow_anonymous true\nrequire_certificate true\ncafile {tmp_path}/ca.pem\n"
+        f"certfile {tmp_path}/broker.pem\nkeyfile {tmp_path}/broker.pem"
+    )
+    with Mosquitto(tmp_path / "broker", settings) as broker:
+        files = {"ca_file": tmp_path / "ca.pem", "cert_file": tmp_path / "client.pem"}
+        yield {"url": f"mqtts://127.0.0.1:{broker.port}"} | files
+
+
+def test_alarms_go_through_tls_with_a_client_certificate(secure, start, dialect):
+    fan = start(**secure, dialect=dialect)
+    fan.alarm("ball")
+    fan.drained()
+    assert fan.connected().uplink.problem is None
+
+
+def test_each_tls_failure_is_named(secure, tmp_path):
+    for mistake, words in [
+        ({"ca_file": tmp_path / "stranger.pem"}, "bad certificate"),
+        ({"ca_file": None}, "bad certificate"),
+        ({"url": secure["url"].replace("127.0.0.1", "localhost")}, "bad certificate .*mismatch"),
+        ({"cert_file": None}, "client certificate"),
+        ({"url": secure["url"].replace("mqtts", "mqtt"), "ca_file": None, "cert_file": None}, "mqtts://"),
+        ({"ca_file": tmp_path / "missing.pem"}, "mqtt.ca_file"),
+        ({"cert_file": tmp_path / "ca.pem"}, "mqtt.cert_file"),
+        ({"url": f"mqtts://127.0.0.1:{free_port()}"}, "cannot be reached"),
+    ]:
+        with pytest.raises(FanwatchError, match=words):
+            probe(**secure | mistake)
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_a_password_comes_from_a_file_or_credential_and_is_never_logged(
+    tmp_path, start, monkeypatch, protocol
+):
+    broker = Mosquitto(tmp_path / "broker", f"password_file {tmp_path}/accounts")
+    subprocess.run(["mosquitto_passwd", "-b", "-c", tmp_path / "accounts", "fan", "s3cret ü"], check=True)
+    secret, login = tmp_path / "mqtt-password", {"username": "fan", "protocol": protocol}
+    with broker, capture_logs() as logs:
+        with pytest.raises(ConfigError, match=r"mqtt\.password_file"):
+            start(broker.url, "unstarted", password_file=secret, **login)
+        secret.write_text("s3cret, but old\n")
+        fan = start(broker.url, password_file=secret, **login)
+        fan.alarm("ball")
+        fan.troubled("refused the login")
+        secret.write_bytes("s3cret ü\r\n".encode())
+        fan.drained()
+        monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
+        assert "accepts the login" in probe(broker.url, **login)
+    assert "refused the login" in str(logs) and "s3cret" not in str(logs)
+
+
+class Guarded(Mosquitto):
+    """A broker on which the subscriber may do anything, and the fan what the rules say."""
+
+    def __init__(self, folder, *rules):
+        self._acl = folder / "acl"
+        self.write(*rules)
+        super().__init__(folder, f"allow_anonymous true\nacl_file {self._acl}")
+
+    def write(self, *rules):
+        self._acl.write_text("topic readwrite #\nuser fan\n" + "".join(f"topic {rule}\n" for rule in rules))
+
+
+@pytest.fixture
+def guard(tmp_path):
+    with ExitStack() as stack:
+        yield lambda *rules: stack.enter_context(Guarded(tmp_path, *rules))
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_a_denied_alarm_is_reported_and_kept_until_the_acl_is_mended(guard, start, dialect, protocol):
+    guarded = guard("read #")
+    scada = guarded.subscribe()
+    fan = start(guarded.url, username="fan", dialect=dialect, protocol=protocol, keepalive_s=1)
+    for how in ("raised", "cleared", "raised"):
+        fan.alarm("ball", how)
+    assert "fanwatch" in fan.troubled("ACL")
+    assert (fan.journal.pending, ids(scada)) == (3, [])
+    guarded.write("readwrite #")
+    guarded.process.send_signal(signal.SIGHUP)
+    wait_for(lambda: fan.uplink.publish(snapshot()) or not fan.journal.pending)
+    barrier(scada)
+    assert ids(scada) == fan.ids
+    fan.connected()
+
+
+def test_one_denied_kind_holds_up_no_other(guard, start):
+    guarded = guard("deny fanwatch/fan/alarms/ball", "readwrite #")
+    scada, fan = guarded.subscribe(), start(guarded.url, username="fan")
+    denied = fan.alarm("ball")
+    for n in range(30):
+        fan.alarm("stopped", "cleared" if n % 2 else "raised")
+    wait_for(lambda: fan.journal.outbox() == [denied] and ids(scada) == fan.ids[1:])
+    fan.troubled("denies fanwatch/fan/alarms/ball")
+
+
+def test_an_account_that_may_only_write_still_gets_its_alarms_out(guard, start):
+    guarded = guard("write #")
+    scada = guarded.subscribe()
+    fan = start(guarded.url, username="fan", dialect="sparkplug")
+    fan.troubled("not read back")
+    fan.alarm("ball")
+    wait_for(lambda: ids(scada) == fan.ids)
+    assert fan.journal.pending == 1
+    fan.close()
+    start(guarded.url, username="fan", dialect="sparkplug", read_back=False).drained()
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_the_probe_finds_a_denial(guard, start, protocol):
+    guarded = guard("read #")
+    with pytest.raises(FanwatchError, match="ACL"):
+        probe(guarded.url, username="fan", protocol=protocol)
+
+
+def test_the_probe_leaves_a_running_daemon_alone(mosquitto, start, dialect):
+    fan = start(mosquitto.url, dialect=dialect).connected()
+    scada = mosquitto.subscribe()
+    assert "accepts the login" in probe_broker(fan.config)
+    fan.alarm("ball")
+    fan.drained()
+    barrier(scada)
+    assert not on(scada, "/NDEATH/") and not any(b"offline" in message.payload for message in scada.messages)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"name": "north/1"},
+        {"mqtt": {"group": "a+b"}},
+        {"mqtt": {"topic_root": "mine/#"}},
+        {"mqtt": {"topic_root": "$SYS"}},
+        {"mqtt": {"topic_root": "mine//fans"}},
+        {"mqtt": {"client_id": "a\0b"}},
+        {"mqtt": {"url": "http://broker"}},
+        {"mqtt": {"url": "mqtt://broker:99999"}},
+        {"mqtt": {"url": "mqtt://fan:s3cret@broker"}},
+        {"mqtt": {"url": "mqtt://broker", "ca_file": "ca.pem"}},
+        {"mqtt": {"primary_host": "desk"}},
+        {"alarms": {"on_delay_s": {"inner": 3}}},
+    ],
+)
+def test_settings_that_cannot_work_are_refused(settings):
+    with pytest.raises(ConfigError) as refusal:
+        override(Config(), **settings)
+    assert "s3cret" not in str(refusal.value)
