@@ -1,6 +1,7 @@
 """The demo's display: what an ordinary MQTT client receives."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from queue import SimpleQueue
@@ -28,6 +29,7 @@ class SubscriberDisplay:
         self._topics = topics
         self._json = JsonDisplay() if as_json else None
         self._times_s: dict[str, float] = {}
+        self._status = None
 
     def reading(self, reading: WindowReading | FrameReading) -> None:
         self.show_received()
@@ -41,7 +43,7 @@ class SubscriberDisplay:
         while not self.received.empty():
             message = self.received.get()
             payload = json.loads(message.payload)
-            when = (payload.get("utc") or "")[11:19].ljust(9)
+            when = time.strftime("%H:%M:%S ")
             if "kind" in payload and self._json:
                 print_json({"type": "alarm", "time_s": self._times_s.get(payload["id"], 0.0), **payload})
             elif "kind" in payload:
@@ -50,7 +52,9 @@ class SubscriberDisplay:
                 if line := _summary(payload["values"]):
                     print(f"{when}  {line}", flush=True)
             elif message.topic == self._topics.json("health") and not self._json:
-                print(f"{when}  monitor {payload['status']}", flush=True)
+                if payload["status"] != self._status:
+                    print(f"{when}  monitor {payload['status']}", flush=True)
+                self._status = payload["status"]
 
 
 def _summary(values: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""The configuration reference, from the settings: `python -m edge.config.reference > docs/configuration.md`."""
+"""Writes docs/configuration.md from the settings, when run as `python -m edge.config.reference`."""
 
 import json
 import sys
