@@ -132,7 +132,7 @@ def _show(folder: Path, baseline: "Baseline", as_json: bool) -> None:
             [subject, name, band["low"], band["usual"], band["high"]]
             for subject, bands in state.in_units().items()
             for name, band in bands.items()
-            if not name.startswith(("octave", "RCmvMAAPE"))
+            if "octave" not in name and "scale" not in name
         )
         speed = f"{state.rpm:.0f} rpm" if state.rpm else "Unknown speed"
         print(f"{speed}: {state.status}, from {state.seconds:,.4g} s of running")

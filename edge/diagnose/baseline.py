@@ -13,6 +13,9 @@ Status = Literal["none", "learning", "ready"]
 Features = Mapping[str, Mapping[str, float]]
 """By subject and name. A subject is a channel with its unit, or the entropy of a set of channels."""
 
+# How the names of a channel's features begin. Any other is a line of the spectrum.
+LOW_OCTAVE, HIGH_OCTAVE, OVERALL = "the low octave", "the octave", ("acceleration", "kurtosis", "velocity")
+
 SAME_SPEED = 0.05
 MOST_SPEEDS = 48
 FIRST_S = 120.0
@@ -22,19 +25,25 @@ SIGMAS = 4.0
 WIDEST = 3.0
 """Times the margin: however much a feature varied, it is still watched."""
 VARIED_RECORDINGS = 5
-WIDE = 1.5
-"""Limits are this much wider until they have seen enough to know how load and weather move them."""
 
 
 class Scale(NamedTuple):
-    """How a sort of feature is compared. Values within `margin` of the mean are always normal."""
+    """How a sort of feature is compared. Values within `margin` of the mean are always normal.
+
+    Limits are `wide` times as far out until they have seen how load and weather move the feature.
+    """
 
     logarithmic: bool
     margin: float
+    wide: float
 
 
-LEVEL = Scale(True, math.log(2.0))
-ENTROPY = Scale(False, 0.4)
+LEVEL = Scale(True, math.log(2.0), 1.5)
+LINE = Scale(True, math.log(2.5), 1.4)
+"""A line that a fault's pattern must also bear out."""
+TONES = Scale(True, math.log(4.0), 1.3)
+"""A low octave holds a few tones, which load alone can move several-fold."""
+ENTROPY = Scale(False, 0.4, 2.0)
 
 
 class Spread(NamedTuple):
@@ -62,6 +71,11 @@ class Departure(NamedTuple):
     @property
     def ratio(self) -> float:
         return self.value / self.usual
+
+    @property
+    def allowed(self) -> float:
+        """The ratio at which a level reaches its limit."""
+        return self.ratio / self.strength
 
 
 class Band(NamedTuple):
@@ -106,12 +120,13 @@ class Learnt:
             for name, value in values.items():
                 spreads[name] = spreads.get(name, Spread()).add(math.log(value) if logarithmic else value)
 
-    def settle(self, widen: float) -> None:
+    def settle(self, varied: bool) -> None:
         """Set the limits from what has been seen. They never move outside those set before."""
         for subject, spreads in self.spreads.items():
-            limits, margin = self.limits.setdefault(subject, {}), scale_of(subject).margin
+            limits = self.limits.setdefault(subject, {})
             for name, spread in spreads.items():
-                reach = widen * spread.reach(margin)
+                scale = scale_of(subject, name)
+                reach = max(spread.reach(scale.margin), 0 if varied else scale.wide * scale.margin)
                 low, _, high = limits.get(name, (-math.inf, 0, math.inf))
                 limits[name] = Band(
                     max(spread.mean - reach, low), spread.mean, min(spread.mean + reach, high)
@@ -164,9 +179,9 @@ class Baseline:
             if not self.wanted_s:
                 return
             if not state.limits and state.seconds >= min(FIRST_S, self.wanted_s):
-                state.settle(WIDE)
+                state.settle(varied=False)
             if state.seconds >= self.wanted_s:
-                state.settle(1 if state.seconds > FIRST_S else WIDE)
+                state.settle(varied=state.seconds > 2 * FIRST_S)
                 state.ready = True
 
     def freeze(self, recordings: int) -> None:
@@ -174,7 +189,7 @@ class Baseline:
         self.open_s = 0.0
         for state in self.states:
             varied = state.seconds > FIRST_S or recordings >= VARIED_RECORDINGS * len(self.states)
-            state.settle(1 if varied else WIDE)
+            state.settle(varied)
             state.ready = True
 
     def as_it_stands(self) -> "Baseline":
@@ -186,9 +201,9 @@ class Baseline:
         self.open_s = max(self.open_s - span_s, 0)
 
 
-def entropy_subject(of: str) -> str:
-    return f"entropy of {of}"
-
-
-def scale_of(subject: str) -> Scale:
-    return ENTROPY if subject.startswith(entropy_subject("")) and not subject.endswith("]") else LEVEL
+def scale_of(subject: str, name: str = "") -> Scale:
+    if not subject.endswith("]"):  # a channel's ends with its unit
+        return ENTROPY
+    if name.startswith(LOW_OCTAVE):
+        return TONES
+    return LEVEL if name.startswith((HIGH_OCTAVE, *OVERALL)) else LINE

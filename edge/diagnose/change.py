@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from edge.config import Config
-from edge.diagnose.baseline import Baseline, Departure, Features, Status, entropy_subject
+from edge.diagnose.baseline import HIGH_OCTAVE, LOW_OCTAVE, OVERALL, Baseline, Departure, Features, Status
 from edge.diagnose.casebook import Casebook
 from edge.diagnose.channel import Measured
 from edge.diagnose.frames import Frame
@@ -17,10 +17,11 @@ from edge.records import M_S2_PER_UNIT, WINDOW_RATE_HZ, Samples
 
 Growth = dict[str, dict[str, Departure]]
 
-LINE_MARGIN = 1.25
-"""Single lines swing with load and temperature more than bands do."""
+RESHAPED = 4.0
+"""One octave doubled while another is halved."""
 _SCALES = ["mvAAPE", *(f"RCmvMAAPE at scale {scale}" for scale in range(2, 21))]
-_LEVELS = ("octave", "acceleration", "kurtosis", "velocity")
+_KNOCK_PROOF = ("acceleration", "kurtosis")
+_LEVELS = (*OVERALL, LOW_OCTAVE, HIGH_OCTAVE)
 
 
 class ChangeWatch:
@@ -65,16 +66,16 @@ class ChangeWatch:
         ratios = [each.ratio for found in growth.values() for each in found.values()]
         if state.rpm and not speed.measured and ratios and median(ratios) < 1 / 3:
             return {}  # far quieter, and with no shaft lines: it runs at some lower speed
-        for found in growth.values():
-            for name in [name for name in found if not name.startswith(_LEVELS)]:
-                found[name] = found[name]._replace(strength=found[name].strength / LINE_MARGIN)
-        if any(channel.moments.knocked for channel in channels):
-            return growth
+        knocked = any(channel.moments.knocked for channel in channels)
         for channel in channels:
-            if levels := {n: d for n, d in growth.get(channel.name, {}).items() if n.startswith(_LEVELS)}:
+            found = growth.get(channel.name, {})
+            levels = {n: d for n, d in found.items() if n.startswith(_KNOCK_PROOF if knocked else _LEVELS)}
+            if levels:
                 _weigh_levels(book, channel, levels)
-        for curve in filter(None, departures.values()):
+        for curve in () if knocked else filter(None, departures.values()):
             _weigh_entropy(book, curve)
+        if knocked:
+            book.absent.clear()
         return growth
 
     def why_not(self, speed: Speed, channels: Sequence[Measured], growth: Growth) -> str | None:
@@ -113,7 +114,7 @@ class ChangeWatch:
         """Entropy pools channels by their size, so it holds for one set of them, in one unit."""
         stream = frame.stream
         names = ", ".join(sorted(channel.name.casefold() for channel in stream.accelerometers))
-        return entropy_subject(f"{names}{self._fed_to} at {min(stream.rate_hz, WINDOW_RATE_HZ):.0f} Hz")
+        return f"entropy of {names}{self._fed_to} at {min(stream.rate_hz, WINDOW_RATE_HZ):.0f} Hz"
 
 
 def _rpm(speed: Speed) -> float | None:
@@ -122,9 +123,21 @@ def _rpm(speed: Speed) -> float | None:
 
 def _weigh_levels(book: Casebook, channel: Measured, levels: Mapping[str, Departure]) -> None:
     names = sorted(levels, key=lambda name: -levels[name].strength)
-    if book.weigh("anomaly", channel.name, strength := levels[names[0]].strength):
+    reshaped, how = _reshaping(levels)
+    if book.weigh("anomaly", channel.name, strength := max(levels[names[0]].strength, reshaped)):
         told = [_told(name, levels[name], channel) for name in names[:3] if levels[name].strength >= 1]
-        book.report("anomaly", channel.name, strength, f"Against the baseline, {'; '.join(told)}.")
+        book.report("anomaly", channel.name, strength, f"Against the baseline, {'; '.join(told or [how])}.")
+
+
+def _reshaping(levels: Mapping[str, Departure]) -> tuple[float, str]:
+    """Load makes a machine's resonances louder together. If one rises as another falls, the source is new."""
+    ratios = {name: each.ratio for name, each in levels.items() if name.startswith(HIGH_OCTAVE)}
+    if not ratios:
+        return 0.0, ""
+    up, down = max(ratios, key=ratios.__getitem__), min(ratios, key=ratios.__getitem__)
+    allowed = max(RESHAPED, max(levels[up].allowed, levels[down].allowed) ** (4 / 3))
+    how = f"{up} has grown {ratios[up]:.1f}-fold while {down} is at {ratios[down]:.0%}"
+    return ratios[up] / ratios[down] / allowed if ratios[up] > 1.5 else 0.0, how
 
 
 def _told(name: str, departure: Departure, channel: Measured) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.diagnose.baseline import HIGH_OCTAVE, LOW_OCTAVE
 from edge.diagnose.frames import Frame, Levels
 from edge.diagnose.limits import Limits
 from edge.dsp.levels import Moments, moments, octave_powers, velocity_rms
@@ -50,11 +51,11 @@ class Measured:
     def features(self, rate_hz: float) -> dict[str, float]:
         """Bands and levels for the baseline. Those of the whole band hold for one sample rate only."""
         features = {
-            f"octave at {hz:.0f} Hz": self.scale * power**0.5
+            f"{LOW_OCTAVE if hz < 1000 else HIGH_OCTAVE} at {hz:.0f} Hz": self.scale * power**0.5
             for hz, power in octave_powers(self.spectrum).items()
         }
         up_to = f"up to {rate_hz / 2000:.2g} kHz"
-        features[f"acceleration {up_to}"] = self.rms
+        features[f"acceleration {up_to}"] = self.scale * self.moments.usual_rms
         features[f"kurtosis {up_to}"] = self.moments.usual_kurtosis
         if self.velocity:
             features["velocity"] = self.velocity

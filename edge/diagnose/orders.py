@@ -83,11 +83,11 @@ def read_orders(spectrum: Spectrum, scale: float, train: Drivetrain, drift: floa
         Tone(hz, power**0.5, power > 3 * beside) if 0 < hz < 0.9 * spectrum.top_hz else None
         for hz, power, beside in zip(wanted_hz.tolist(), powers.tolist(), around.tolist(), strict=True)
     ]
-    blades_hz = (blade_hz, 2 * blade_hz, 3 * blade_hz, mesh_hz)
+    taken = {round(hz / shaft_hz, 2) for hz in (blade_hz, 2 * blade_hz, 3 * blade_hz, mesh_hz)} - {1}
     shaft = {
         order: tone
         for order, tone in zip(HALVES.tolist(), tones, strict=False)
-        if tone and (order == 1 or all(abs(tone.hz - hz) > step_hz for hz in blades_hz))
+        if tone and order not in taken
     }
     blade_pass, mesh, *sidebands = tones[len(HALVES) :]
     slow = _slow_peak(sums, step_hz, shaft_hz)

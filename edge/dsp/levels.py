@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from edge.dsp.spectra import HANN_BINS, Floats, Spectrum
@@ -11,13 +12,13 @@ from edge.records import Samples
 VELOCITY_TOP_HZ = 1000.0
 FEWEST_CYCLES = 4
 """Of the velocity band's lowest frequency. With fewer, the window smears the band's edge."""
-BAND_EDGES_HZ = 1000 * 2.0 ** (np.arange(-15, 12) / 2)
-FEWEST_BAND_BINS = 12
+OCTAVES_HZ = 1000 * 2.0 ** (np.arange(-14, 9) / 2)
+LOWEST_OCTAVE_BIN = 16
 BLOCKS = 32
 
 
 class Moments(NamedTuple):
-    """`usual_kurtosis` is the median over eighths of the signal, which a single blow does not move.
+    """The `usual` values are medians over eighths of the signal, which a single blow does not move.
 
     `knocked` says that a few moments hold far more high-frequency power than the rest.
     """
@@ -25,30 +26,45 @@ class Moments(NamedTuple):
     rms: float
     peak: float
     kurtosis: float
+    usual_rms: float
     usual_kurtosis: float
     knocked: bool
 
 
 def moments(samples: Samples) -> Moments:
     """About the mean, so a sensor's offset counts for nothing. Gaussian noise has a kurtosis of 3."""
-    centred = np.subtract(samples, samples.mean(), out=np.empty(len(samples), np.float32))
-    peak = float(max(centred.max(), -centred.min()))
-    if not 0 < peak < np.inf:
-        return Moments(0.0, 0.0, 0.0, 0.0, False)
-    centred /= np.float32(peak)
-    blocks = centred[len(centred) % BLOCKS :].reshape(BLOCKS, -1)
-    squares, steps = blocks * blocks, np.diff(blocks)
-    second = np.vecdot(blocks, blocks).reshape(8, -1).sum(axis=1, dtype=float) / (blocks.size / 8) + 1e-30
-    fourth = np.vecdot(squares, squares).reshape(8, -1).sum(axis=1, dtype=float) / (blocks.size / 8)
-    roughness = np.sort(np.vecdot(steps, steps))
+    samples = np.ascontiguousarray(samples)
+    mean = samples.mean()
+    sums = _block_sums(samples[len(samples) % BLOCKS :], mean)
+    second, fourth = (sums[:2].reshape(2, 8, -1).sum(axis=2) / (len(samples) // BLOCKS * BLOCKS / 8)).tolist()
+    power, roughness = sum(second) / 8, sorted(sums[2].tolist())
+    if not 1e-60 < power < 1e60:
+        return Moments(0.0, 0.0, 0.0, 0.0, 0.0, False)
     usual = roughness[BLOCKS // 2]
     return Moments(
-        peak * float(second.mean()) ** 0.5,
-        peak,
-        float(fourth.mean() / second.mean() ** 2),
-        float(np.sort(fourth / second**2)[3]),
-        bool(roughness.mean() > 1.5 * usual and roughness[-BLOCKS // 4] < 2 * usual),
+        power**0.5,
+        float(max(samples.max() - mean, mean - samples.min())),
+        sum(fourth) / 8 / power**2,
+        sorted(second)[3] ** 0.5,
+        sorted(high / (low**2 or 1) for low, high in zip(second, fourth, strict=True))[3],
+        sum(roughness) > 1.5 * BLOCKS * usual and roughness[-BLOCKS // 4] < 2 * usual,
     )
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _block_sums(samples: Samples, mean: float) -> Samples:
+    """For each block, the sums of x², of x⁴, and of the squares of the steps between samples."""
+    sums, size = np.empty((3, BLOCKS)), len(samples) // BLOCKS
+    for block in range(BLOCKS):
+        x = samples[block * size : (block + 1) * size]
+        second = fourth = steps = 0.0
+        for n in range(size):
+            second += (x[n] - mean) ** 2
+            fourth += (x[n] - mean) ** 4
+        for n in range(size - 1):
+            steps += (x[n + 1] - x[n]) ** 2
+        sums[0, block], sums[1, block], sums[2, block] = second, fourth, steps
+    return sums
 
 
 def velocity_rms(spectrum: Spectrum, low_hz: float = 10.0) -> float | None:
@@ -72,11 +88,16 @@ def octave_powers(spectrum: Spectrum) -> dict[float, float]:
 
     Bands too narrow for the signal's length, or too near its anti-alias filter, are left out.
     """
-    edges_hz = BAND_EDGES_HZ[FEWEST_BAND_BINS * spectrum.step_hz <= BAND_EDGES_HZ]
-    edges_hz = edges_hz[edges_hz <= 0.95 * spectrum.top_hz]
-    if len(edges_hz) < 3:
-        return {}
-    halves = np.add.reduceat(spectrum.power, (edges_hz / spectrum.step_hz).round().astype(int))[:-1]
-    # A little of each neighbour, so that a line which drifts across an edge is no sudden growth.
-    powers = np.convolve(halves / HANN_BINS, [0.25, 1, 1, 0.25])[2:-2]
-    return dict(zip(edges_hz[1:-1].tolist(), powers.tolist(), strict=True))
+    centres_hz, starts, weights = _octave_filters(len(spectrum.bins), spectrum.step_hz)
+    powers = weights @ np.add.reduceat(spectrum.power, starts)
+    return dict(zip(centres_hz, powers.tolist(), strict=True))
+
+
+@lru_cache(8)
+def _octave_filters(length: int, step_hz: float) -> tuple[list[float], np.ndarray, Samples]:
+    """Second-order Butterworth, on groups of bins: a line that drifts over an edge is no sudden growth."""
+    starts = np.unique(np.geomspace(2, length, 300, endpoint=False).astype(int))
+    hz = (starts + np.append(starts[1:], length) - 1) / 2 * step_hz
+    usable = (OCTAVES_HZ >= LOWEST_OCTAVE_BIN * step_hz) & (OCTAVES_HZ <= 0.67 * length * step_hz)
+    ratios = hz / OCTAVES_HZ[usable, np.newaxis]
+    return OCTAVES_HZ[usable].tolist(), starts, 1 / (1 + 4 * (ratios - 1 / ratios) ** 4) / HANN_BINS

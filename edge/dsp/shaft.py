@@ -84,11 +84,11 @@ def from_harmonic(spectrum: Spectrum, shaft_hz: float, order: int) -> Rotation |
     """Follow one harmonic's phase through the signal. None unless it is one clean line of steady size."""
     turns = shaft_hz / spectrum.step_hz
     centre, reach = round(order * turns), int(min(0.4 * turns, 10 + 0.04 * order * turns, POINTS / 2 - 1))
-    if reach < 3 or centre + reach >= len(spectrum.bins):
+    if reach < 3 or centre + reach + 1 >= len(spectrum.bins):
         return None
     offsets = np.arange(-reach, reach + 1)
     band = np.zeros(POINTS, complex)
-    band[offsets] = spectrum.hann[centre + offsets]
+    band[offsets] = spectrum.hann(centre - reach, centre + reach)
     line = np.fft.ifft(band)
     steps = np.angle(line[1:] * line[:-1].conj())
     phase = _smoother() @ np.append(0, steps.cumsum())

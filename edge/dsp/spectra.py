@@ -26,17 +26,21 @@ class Spectrum:
     def top_hz(self) -> float:
         return (len(self.bins) - 1) * self.step_hz
 
-    @cached_property
-    def hann(self) -> Bins:
-        """The same under a Hann window, which in frequency is a three-point filter."""
-        windowed = self.bins.copy()
-        windowed[1:-1] -= 0.5 * (self.bins[:-2] + self.bins[2:])
+    def hann(self, first: int, last: int) -> Bins:
+        """Those bins under a Hann window, which in frequency is a three-point filter."""
+        bins = self.bins[first - 1 : last + 2]
+        windowed = bins[:-2] + bins[2:]
+        windowed *= -0.5
+        windowed += bins[1:-1]
         return windowed
 
     @cached_property
     def power(self) -> Floats:
         """A tone's mean square at its bin."""
-        return 2 * np.abs(self.hann) ** 2
+        power = np.zeros(len(self.bins), np.float32)
+        np.abs(self.hann(1, len(power) - 2), out=power[1:-1])
+        power *= 2 * power
+        return power
 
     def prominence(self, top_hz: float) -> Floats:
         """Each bin's power over that of the noise around it, up to `top_hz`."""
