@@ -85,22 +85,24 @@ def write_tdms(path: Path, segments) -> None:
 
 
 def time_formats(folder: Path) -> None:
-    print(
-        f"{'3 channels at 12 kHz':24}{'length':>8}{'library':>12}{'read()':>12}{'blocks()':>12}  library / read()"
-    )
+    heads = "".join(f"{head:>12}" for head in ("library", "read()", "blocks()"))
+    print(f"{'3 channels at 12 kHz':24}{'length':>8}{heads}  library / read()")
     for seconds in (1, 60):
         x = np.random.default_rng(seconds).standard_normal((3, seconds * RATE_HZ))
         for name, path, bare in (*text_cases(folder, x), *binary_cases(folder, x)):
-            opened = partial(open_recording, path, rate_hz=RATE_HZ)
-            assert np.allclose(opened().read(), x / 8 if "bits" in name else x, atol=1e-3), name
-            jobs = {
-                "bare": bare,
-                "read": lambda o=opened: o().read(),
-                "blocks": lambda o=opened: sum(1 for _ in o().blocks()),
-            }
-            took = race(jobs, budget_s=0.3, rounds=3 if seconds > 1 else 9)
+            assert np.allclose(read(path), x / 8 if "bits" in name else x, atol=1e-3), name
+            jobs = {"bare": bare, "read": partial(read, path), "blocks": partial(stream, path)}
+            took = race(jobs, budget_s=0.3, rounds=3 if name == "LVM" else 7)
             times = "".join(f"{each * 1e3:9.2f} ms" for each in took.values())
             print(f"{name:24}{seconds:6} s{times}{took['bare'] / took['read']:10.2f}×", flush=True)
+
+
+def read(path: Path) -> np.ndarray:
+    return open_recording(path, rate_hz=RATE_HZ).read()
+
+
+def stream(path: Path) -> int:
+    return sum(1 for _ in open_recording(path, rate_hz=RATE_HZ).blocks())
 
 
 def write_long(path: Path, seconds: int) -> None:

@@ -5,6 +5,7 @@ commas in quotes), cannot name the line, or hold far more memory than the daemon
 """
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -20,7 +21,8 @@ Slots = NDArray[np.int64]
 # Decimals are read eight bytes at a time.
 PADDING = 8
 
-# What a column holds. A SPARSE one showed nothing in the first rows, and may hold numbers or remarks.
+# What a column holds; the first two must be understood.
+# A SPARSE one showed nothing in the first rows, and may hold numbers or remarks.
 NUMBER, CLOCK, TEXT, SPARSE = range(4)
 # Why `parse_rows` stopped.
 DONE, NOT_A_NUMBER, TOO_MANY_CELLS = range(3)
@@ -50,11 +52,13 @@ _TENS = np.array([float(Fraction(10) ** n) for n in range(-_REACH, _REACH + 1)])
 _TENS_REST = np.array([float(Fraction(10) ** n - Fraction(t)) for n, t in enumerate(_TENS, -_REACH)])
 
 # Nothing here allocates, so nothing needs to count references, and only `parse_rows` is called from Python.
-_helper = njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True)
-_inlined = njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True, forceinline=True)
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_INNER: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+_helper = njit(**_INNER)
+_inlined = njit(forceinline=True, **_INNER)
 
 
-@njit(cache=True, nogil=True, _nrt=False)
+@njit(cache=True, nogil=True, **_OPTIONS)
 def parse_rows(
     text: Bytes, at: int, kinds: Bytes, slots: Slots, marks: tuple[int, int, bool], out: Samples
 ) -> tuple[int, int, int, int]:
@@ -116,7 +120,7 @@ def _any_row(
             at += 1
         if end == first or kind == CLOCK or not _ends_cell(_byte(text, at), separator):
             value, at, known = _odd_cell(text, first, quoted, kind, separator, decimal, grouped)
-            if not known and (kind == NUMBER or kind == CLOCK):
+            if not known and kind <= CLOCK:
                 return at, False, NOT_A_NUMBER if column < len(kinds) else TOO_MANY_CELLS, column
         filled |= at > first + quoted
         if column < len(kinds):
@@ -138,7 +142,7 @@ def _byte(text: Bytes, at: int) -> int:
 
 @_inlined
 def _is_digit(byte: int) -> bool:
-    return np.uint8(byte - _ZERO) <= 9
+    return _ZERO <= byte <= _ZERO + 9
 
 
 @_inlined
@@ -148,7 +152,7 @@ def _is_padding(byte: int, separator: int) -> bool:
 
 @_inlined
 def _ends_cell(byte: int, separator: int) -> bool:
-    return byte == separator or byte == _LF or byte == _CR or (byte == _TAB and separator == _SPACE)
+    return (byte == separator) | (byte == _LF) | (byte == _CR) or (byte == _TAB and separator == _SPACE)
 
 
 @_inlined
@@ -194,7 +198,8 @@ def _eight_digits(text: Bytes, at: int, digits: int) -> tuple[int, int, int]:
     They are worked out side by side in one word, with no branch that depends on their number.
     """
     word = _word(text, at) ^ 0x3030303030303030
-    taken = count = trailing_zeros(((word + 0x0606060606060606) | word) & ~0x0F0F0F0F0F0F0F0F) >> 3
+    no_digits = ((word + 0x0606060606060606) | word) & ~0x0F0F0F0F0F0F0F0F
+    taken = count = trailing_zeros(no_digits) >> 3  # type: ignore[call-arg]
     if digits >= _FULL // 10**7:
         room = 0
         for more in range(7):
@@ -211,7 +216,7 @@ def _word(text: Bytes, at: int) -> int:
     # The compiler makes this one load.
     word = 0
     for place in range(8):
-        word |= np.int64(text[np.uint64(at) + np.uint64(place)]) << 8 * place
+        word |= int(text[np.uint64(at) + np.uint64(place)]) << 8 * place
     return word
 
 
@@ -289,6 +294,6 @@ def _time_of_day(text: Bytes, first: int, last: int) -> float:
         while at + 1 < last and _is_digit(text[at + 1]) and scale < 10**12:
             fraction, scale, at = fraction * 10 + text[at + 1] - _ZERO, scale * 10, at + 1
     half = text[last - 2] | _LOWER if last - first > 2 and text[last - 1] | _LOWER == _M else 0
-    if half == _A or half == _P:
+    if (half == _A) | (half == _P):
         seconds = seconds % 43200 + 43200 * (half == _P)
     return seconds + fraction / scale

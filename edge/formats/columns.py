@@ -50,6 +50,10 @@ class _Time:
     def of(self, rows: Samples) -> Samples:
         return rows[0] if len(rows) == 1 else np.dot(self.weights, rows)
 
+    def merit(self, head: Samples) -> tuple[bool, int]:
+        """Of several, the best states its unit and moves on most often."""
+        return self.unit_s > 0, int(np.count_nonzero(np.diff(self.of(head[self.columns])) > 0))
+
 
 def from_columns(
     format: str,
@@ -73,8 +77,8 @@ def from_columns(
     notes = [f"left out {heading}: its first rows are empty, or nearly" for heading in left_out if heading]
     unit = labels.stated_unit(facts)
     channels = [columns[c].channel or _channel(columns[c], unit) for c in signals]
-    time = max(times, key=lambda t: np.count_nonzero(np.diff(t.of(head[t.columns])) > 0), default=None)
-    step = time and find_step(time.of(head[time.columns]), time.clock)
+    time = max(times, key=lambda time: time.merit(head), default=None)
+    step = find_step(time.of(head[time.columns]), time.clock) if time else None
     if time and len(time.columns) == 4 and len(signals) == 2 and not any(c.heading for c in columns):
         format, channels = "FEMTO text", [Channel("horizontal", "g"), Channel("vertical", "g")]
 
@@ -113,6 +117,7 @@ def _find_times(columns: Sequence[Column], head: Samples) -> tuple[list[_Time], 
     if _is_split_clock(head):
         return [_Time([0, 1, 2, 3], [3600, 60, 1, 1e-6], 1.0, clock=True)], list(range(4, len(columns)))
     times: list[_Time] = []
+    counters: list[_Time] = []
     others: list[int] = []
     for c, (column, values) in enumerate(zip(columns, head, strict=True)):
         unit_s = 1.0 if column.clock else labels.time_unit_s(column.heading, column.unit)
@@ -122,13 +127,23 @@ def _find_times(columns: Sequence[Column], head: Samples) -> tuple[list[_Time], 
             raise Unreadable(f"is a spectrum, by its column {column.heading!r}; export the time waveform")
         elif unit_s and (len(column.heading) != 1 or column.clock or _rises(values)):
             times.append(_Time([c], [1.0], unit_s, column.clock))
-        elif others and not (column.heading and labels.is_counter(column.heading)):
-            others.append(c)
-        elif len(columns) == 1 or not _rises(values) or labels.describe(column.heading, column.unit).unit:
+        elif "counter" in labels.words(column.heading).split() and not _rises(values):
+            continue  # a packet counter that starts again and again
+        elif len(columns) == 1 or not _may_count(column, leading=not others) or not _rises(values):
             others.append(c)
         elif not labels.is_counter(column.heading) or np.median(np.diff(values[:100])) != 1:
             times.append(_Time([c], [1.0], math.nan))
-    return times, others
+        else:
+            counters.append(_Time([c], [1.0], math.nan))
+    # Row numbers give no rate, but they show lost rows.
+    return times or counters, others
+
+
+def _may_count(column: Column, leading: bool) -> bool:
+    """Whether it would be time or a row number, were it to rise."""
+    if column.heading and labels.is_counter(column.heading):
+        return True
+    return leading and not labels.is_unit(labels.describe(column.heading, column.unit).unit or "")
 
 
 def _rises(values: Samples) -> bool:

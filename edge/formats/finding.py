@@ -53,7 +53,7 @@ def _may_be_recording(path: Path) -> bool:
 
 def _natural(paths: Iterable[Path]) -> list[Path]:
     def key(path: Path) -> list[list[str | int]]:
-        runs = (re.split(r"(\d+)", part.casefold()) for part in path.with_suffix("").parts + (path.suffix,))
+        runs = (re.split(r"(\d+)", part.casefold()) for part in (*path.parent.parts, path.stem, path.suffix))
         return [[int(run) if place % 2 else run for place, run in enumerate(part)] for part in runs]
 
     return sorted(sorted(paths), key=key)

@@ -49,7 +49,7 @@ _TIME_NAME = re.compile(
 )
 _SPECTRUM_NAME = re.compile(r"(f|freq|frequency|frequenz|hz|频率)( k?hz)?")
 _COUNTER_NAME = re.compile(
-    r"(|#|unnamed 0|i|n|no|nr|id|idx|index|row|count|counter|samples?( (no|nr|number|index))?)"
+    r"(|#|unnamed 0|i|n|no|nr|id|idx|index|row|counter|sample( (no|nr|number|index))?)"
 )
 _RATE_KEY = re.compile(
     r"(fs|sr|sf|odr|s ?rate|(sampl(e|es|ing)|scan|data|acquisition) ?(rate|freq|frequency)|rate(?= k?hz)"
@@ -87,7 +87,8 @@ def is_unit(text: str) -> bool:
 def is_unit_row(cells: Sequence[str]) -> bool:
     """Names such as `a`, `b`, `c` are units too, so one cell has to be a unit that is no name."""
     telling = any(spelling(cell) in {*ACCELERATIONS, *SECONDS, *RAW_UNITS, "mm/s", "-"} for cell in cells)
-    return telling and 2 * sum(is_unit(cell) or cell[0] in "([-" for cell in cells) > len(cells)
+    count = sum(is_unit(cell) or cell[0] in "([-" for cell in cells)
+    return telling and (count == len(cells) or (count > 1 and 2 * count >= len(cells)))
 
 
 @lru_cache(1024)

@@ -15,17 +15,19 @@ from edge.formats.labels import is_unit_row
 from edge.formats.tables import SEPARATORS, check_text
 
 MAX_HEAD_BYTES = 2**20
+MAX_PREAMBLE_LINES = 5000
 MAX_LINE_BYTES = 2**16
 _SAMPLE_ROWS = 12
 
 _NUMBER = re.compile(r"[-+−]?(\d{1,3}([.,])\d{3}(\2\d{3})*([.,]\d*)?|\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _CLOCK = re.compile(
-    r"(\w+[-/. ]+\w+[-/., ]+\d+[T ,_-]+)?\d+:\d\d(:\d\d)?([.,:]\d+)? ?([A-Za-z]{1,4})?([-+][\d:]+)?"
+    r"(\w+[-/. ]+\w+[-/., ]+\d+[T ,_-]+|\d+ days? )?\d+:\d\d(:\d\d)?([.,:]\d+)? ?([A-Za-z]{1,4})?([-+][\d:]+)?"
 )
-# Meant as a number: `(0.5)`, `0.5-`, `1 234,5`, `0.5 g`, `#VALUE!`. Such a cell is refused, never passed over.
+# Meant as a number: `(0.5)`, `0.5-`, `1 234,5`, `0.5 g`, `#VALUE!`. It is refused, never passed over.
 _DAMAGED = re.compile(
-    r"\(\d[\d.,]*\)|\d[\d.,]*-|-?\d+(\s\d{3})+([.,]\d+)?|[-－]?\d+[.,．]\d+( [^\d\s]\S*)?|#[A-Z/0]+[!?]"
-)  # noqa: RUF001
+    r"\(\d[\d.,]*\)|\d[\d.,]*-|-?\d+(\s\d{3})+([.,]\d+)?|#[A-Z/0]+[!?]"
+    r"|[-\uff0d]?\d+[.,\uff0e]\d+( [^\d\s]\S*)?"
+)
 _DATE = re.compile(r"\d+[-/.]\w+[-/.]\d+")
 _STARTS_AS_DATA = re.compile(r'[\s",;|]*[-+−.]?\d')
 _FACT = re.compile(
@@ -111,7 +113,12 @@ def _head(path: Path) -> tuple[list[bytes], list[str], list[str]]:
                 raise too_long(number)
         lines = [line.decode(errors="replace").strip("\r\n\ufeff") for line in (raw if whole else raw[:-1])]
         likely = [line for line in lines if _STARTS_AS_DATA.match(line)]
-        if whole or size >= MAX_HEAD_BYTES or len(likely) >= 2 * _SAMPLE_ROWS:
+        if (
+            whole
+            or size >= MAX_HEAD_BYTES
+            or len(lines) > MAX_PREAMBLE_LINES
+            or len(likely) >= 2 * _SAMPLE_ROWS
+        ):
             return raw, lines, (likely or [line for line in lines if line.strip()])[-_SAMPLE_ROWS:]
         size *= 8
 
@@ -210,13 +217,15 @@ def _first_row(lines: Sequence[str], separator: str, kinds: Sequence[int]) -> in
 
 def _headings(above: Sequence[str], separator: str, kinds: Sequence[int]) -> tuple[list[str], list[str]]:
     """The row of names and the row of units among the last lines above the data."""
-    units: list[str] = []
-    for line in [line for line in above if split(line, separator)][:-5:-1]:
-        row = _heading_cells(re.sub(r"^ *(#+|%+|//) *(?=[^,;\t])", "", line), separator, len(kinds))
+    last = [line for line in above if split(line, separator)][:-5:-1]
+    rows = [
+        _heading_cells(re.sub(r"^ *(#+|%+|//) *(?=[^,;\t])", "", line), separator, kinds) for line in last
+    ]
+    units = next((row for row in rows if is_unit_row([cell for cell in row if cell])), [])
+    first = rows.index(units) + 1 if units else 0
+    for line, row in zip(last[first:], rows[first:], strict=True):
         named = [cell for cell in row if cell]
-        if not units and is_unit_row(named):
-            units = row
-        elif (
+        if (
             len(named) > len(kinds) // 2
             and len(row) >= len(kinds) - (len(kinds) > 2)
             and not any(_is_value(cell) and not cell.isdigit() for cell in named)
@@ -227,12 +236,19 @@ def _headings(above: Sequence[str], separator: str, kinds: Sequence[int]) -> tup
     return [], units
 
 
-def _heading_cells(line: str, separator: str, width: int) -> list[str]:
+def _heading_cells(line: str, separator: str, kinds: Sequence[int]) -> list[str]:
     """A heading is often typed by hand, with another separator than the rows', or spaces in its names."""
+    width = len(kinds)
     if separator != " " and (separator in line or width == 1):
         return split(line, separator)
     tries = [split(line, mark) for mark in SEPARATORS]
-    tries += [split(line, " "), re.split(r"\s+(?![\s(\[])", line.strip()), re.split(r"\s{2,}", line.strip())]
+    tries += [
+        split(line, " "),
+        re.split(r" (?![(\[])", " ".join(line.split())),
+        re.split(r"\s{2,}", line.strip()),
+    ]
+    if list(kinds[:2]) == [TEXT, CLOCK]:  # one heading over a date and its time
+        tries.append(["", *split(line, " ")])
     return next((cells for cells in tries[: 4 if separator != " " else None] if len(cells) == width), [])
 
 

@@ -1,23 +1,33 @@
-"""MATLAB 7.3 files, which are HDF5. Their arrays stay on disk until they are read."""
+"""MATLAB 7.3 files, which are HDF5. Their arrays stay on disk until they are read.
+
+The HDF5 library runs in a child process: one damaged byte can make it crash or loop for ever.
+"""
 
 import math
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import h5py
-
 from edge.formats.arrays import OnDisk
 from edge.formats.contents import Unreadable, check_size
+from edge.formats.isolation import isolated
 from edge.formats.matlab_check import MAX_ARRAYS, MAX_DEPTH
 
 _NUMERIC = {b"double", b"single", *(f"{u}int{bits}".encode() for u in ("", "u") for bits in (8, 16, 32, 64))}
 _MAX_WORDS = 4096
 # Deflate packs no tighter than this, so an array that claims more was never written.
 _MAX_PACKING = 1100
+LIMIT_S = 10.0
+_SLOWEST_BYTES_S = 1e6
 
 
 def load(path: Path) -> dict[str, Any]:
+    return isolated(LIMIT_S, _walk, path.absolute())
+
+
+def _walk(path: Path) -> dict[str, Any]:
+    import h5py
+
     variables: dict[str, Any] = {}
     with h5py.File(path, "r", locking=False) as file:
         pending = [("", file, 0)]
@@ -46,11 +56,14 @@ def load(path: Path) -> dict[str, Any]:
                     raise Unreadable(f"{name} declares {node.size:,} values, which the file does not hold")
                 if node.chunks:
                     check_size(node.dtype.itemsize * math.prod(node.chunks), f"one chunk of {name}")
-                variables[name] = OnDisk(node.shape, node.dtype, partial(_read, path, node.name))
+                read = partial(isolated, LIMIT_S + node.nbytes / _SLOWEST_BYTES_S, _read, path, node.name)
+                variables[name] = OnDisk(node.shape, node.dtype, read)
     return variables
 
 
 def _read(path: Path, name: str, index: Any) -> Any:
+    import h5py
+
     with h5py.File(path, "r", locking=False) as file:
         return file[name][index]
 
@@ -61,7 +74,7 @@ def _matlab_class(node: Any) -> bytes:
 
 
 def _is_word(node: Any) -> bool:
-    return isinstance(node, h5py.Dataset) and _matlab_class(node) == b"char" and node.size <= _MAX_WORDS
+    return _matlab_class(node) == b"char" and node.size <= _MAX_WORDS
 
 
 def _word(node: Any) -> str:

@@ -38,6 +38,9 @@ _MODULES = {
     rb"\s* {4}-1 *\r?\n {2,5}\d+[b \r\n]": "uff",
 }
 
+# A damaged file holds infinities and signalling NaNs. They are dealt with, and need no warning.
+_quiet_next = np.errstate(all="ignore")(next)
+
 
 @dataclass(frozen=True, slots=True)
 class Recording:
@@ -72,7 +75,9 @@ class Recording:
         watched = self.stream.rows("acceleration") or list(range(len(self._rows)))
         empty = True
         with refusing(self.path):
-            for start, chunk in self._contents.chunks(self._rows, values):
+            chunks = self._contents.chunks(self._rows, values)
+            while found := _quiet_next(chunks, None):
+                start, chunk = found
                 runs = _present(chunk, watched)
                 for row, scale in enumerate(self._scales):
                     if scale != 1:

@@ -22,8 +22,8 @@ Properties = Mapping[str, str | int | float | bool | None]
 class TdmsWriter:
     """Takes blocks in time order. A gap between them is stored as NaN, so later samples keep their time.
 
-    Samples keep their type. Blocks are gathered into segments of about a second: readers keep an index entry for each segment,
-    and a power cut costs no more than the last.
+    Samples keep their type. Blocks are gathered into segments of about a second: readers keep an index
+    entry for each segment, and a power cut costs no more than the last.
     """
 
     def __init__(self, file: BinaryIO, stream: Stream, start_utc: datetime, properties: Properties) -> None:

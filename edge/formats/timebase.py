@@ -28,16 +28,21 @@ def find_step(times: Samples, clock: bool) -> Step | None:
     """None if the times hardly move."""
     steps = _steps(times, clock)
     ticks = np.flatnonzero(steps > 0)
-    if len(ticks) < min(2, len(steps)) or not len(ticks):
-        return None
     # Where several rows share one time, only the rows at which it moves on are on time.
-    if len(ticks) < len(steps) * 0.99:
+    if 0 < len(ticks) < len(steps) * 0.99:
         steps, ticks = steps[ticks[0] + 1 : ticks[-1] + 1], ticks[1:] - ticks[0] - 1
+    if not len(ticks):
+        return None
     rank = (len(ticks) - 1) * 19 // 20
     usual = abs(steps) <= 1.6 * np.partition(steps[ticks], rank)[rank]
-    if not (rough := steps[usual].mean()) > 0:
+    if not usual.any() or not (rough := steps[usual].mean()) > 0:
         return None
     jumps = _jumps(steps, float(rough))
+    if len(jumps) == len(steps):
+        return None
+    if len(jumps) >= 8 and steps[jumps].sum() > steps.sum() / 2 > 0:
+        # Stamped as they reached a computer, in bursts, and not as they were taken.
+        return Step(float(steps.mean()), 1.0)
     size = np.delete(steps, jumps).mean()
     drift = steps - size
     drift[jumps] = 0

@@ -66,7 +66,8 @@ def mfpt_reading(path):
     ],
 )
 def test_other_publishers(recordings, pattern, rate_hz, units, reading):
-    assert (paths := list(recordings.glob(pattern)))
+    paths = list(recordings.glob(pattern))
+    assert paths
     for path in paths:
         opened = open_recording(path, rate_hz=None if rate_hz else 12_000)
         assert (opened.stream.rate_hz, [c.unit for c in opened.stream.channels]) == (rate_hz or 12_000, units)

@@ -62,6 +62,7 @@ SAVED_AS = {
     "preamble": "Logger,DL-4\nSerial,1234\n3,400\nSample rate,8000\n" + "remark\n" * 500 + CLEAN,
     "row of units": "time,DE,FE\ns,g,g\n" + BODY,
     "row of bracketed units": "TIME,DE,FE\n[sec],[G],[G]\n" + BODY,
+    "rows above and below the units": '"TOA5","CR6"\ntime,DE,FE\ns,g,g\n"","Smp","Smp"\n' + BODY,
     "row of sensitivities": "time (s),DE (g),FE (g)\nmV/g,100,100\n" + BODY,
     "commented heading": "# " + CLEAN,
     "comments and page headings": CLEAN.replace("0.010000", "# paused\ntime (s),DE (g),FE (g)\n0.010000"),
@@ -166,6 +167,12 @@ def test_an_empty_cell_is_a_gap_unless_its_channel_is_not_chosen(opened, cell):
     assert spans(opened(text, channels=["fe"])) == [(0, 400)]
 
 
+def test_row_numbers_are_no_signal_and_show_lost_rows(opened):
+    text = "sample,packet counter,a\n" + "".join(f"{n},{n % 16},{n % 7}\n" for n in range(99) if n != 50)
+    recording = opened(text, rate_hz=100)
+    assert (described(recording), spans(recording)) == ([("a", None)], [(0, 50), (51, 99)])
+
+
 def test_a_loggers_nan_spares_the_other_channel(opened):
     (block,) = opened(with_line(CLEAN, 102, "0.012500,NaN,1.5")).blocks()
     np.testing.assert_array_equal(block.samples[:, 100], [np.nan, 1.5])
@@ -232,6 +239,7 @@ REFUSED = {
     "line 50 has 5 cells": with_line(CLEAN, 50, "0.006,0,1,0,2"),
     "cut off in line 401, after 2 of 3 cells": CLEAN[: CLEAN.rindex(",") - 1],
     "time runs backwards at line 402": CLEAN + BODY,
+    "too coarse or uneven": timed(np.arange(3000) // 32 * 0.032 + np.arange(3000) % 32 * 1e-5),
     "the sample rate rises": timed(np.cumsum([1e-3] * 4000 + [5e-4] * 4000)),
     "gives 12000 Hz but the time column 8000 Hz": "fs: 12000\n" + CLEAN,
     "commas both in and between": BARE.replace(".", ",") + "-0,5,1,5\n",
