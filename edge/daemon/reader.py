@@ -23,6 +23,7 @@ def read_live(source: Source, clock: Clock, stop: Event) -> Iterator[Item]:
     """The source's items. Those that wait too long are dropped, which makes a gap.
 
     A source that hangs cannot report it, so its silence is reported for it, as an outage `SILENT`.
+    Loading a driver and setting up a task take their time, so silence is expected then.
     """
     items: SimpleQueue[Item | Exception | None] = SimpleQueue()
     waiting_s: deque[float] = deque()
@@ -40,7 +41,7 @@ def read_live(source: Source, clock: Clock, stop: Event) -> Iterator[Item]:
             items.put(error)
 
     Thread(target=read, name="reader", daemon=True).start()
-    time_s, heard_s = 0.0, time.monotonic()
+    time_s, heard_s, starting = 0.0, time.monotonic(), True
     while True:
         try:
             item = items.get(timeout=1)
@@ -49,11 +50,12 @@ def read_live(source: Source, clock: Clock, stop: Event) -> Iterator[Item]:
                 return
             if (silence_s := time.monotonic() - heard_s) > SILENCE_S:
                 clock.steer(time_s + silence_s, time.time())
-                yield Outage(time_s + silence_s, SILENT)
+                yield Outage(time_s + silence_s, SILENT, expected=starting)
             continue
         if item is None:
             return
         if isinstance(item, Exception):
             raise item
         time_s, heard_s = waiting_s.popleft(), time.monotonic()
+        starting = isinstance(item, Outage) and item.expected
         yield item

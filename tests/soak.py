@@ -1,0 +1,200 @@
+"""Throws every mishap at the real daemon, in a seeded order, while faults come and go.
+
+The daemon is its own process, between the stand-in DAQ and Mosquitto. All that is checked is what an
+independent subscriber heard. `python -m benchmarks.soak` is the long run.
+"""
+
+import json
+import random
+import resource
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+from threading import Thread
+
+from hwsim.fan import CHANNEL_NAMES
+from hwsim.standin import StandIn
+from tests.mosquitto import Mosquitto, wait_for
+from tests.rig import rig, write_rig
+from tests.uplink.cable import Cable
+
+FAULTS = ("inner_race", "outer_race", "ball", "unbalance", "misalignment")
+LEVEL_ALARMS = {"velocity", "velocity_shutdown"}
+OVERRUN = -200279
+# Samples already on their way when something breaks are still good.
+IN_FLIGHT_S = 2.0
+
+# The daemon, with a wall clock that signals set forward and back by an hour.
+DAEMON = """
+import signal, time
+from edge.cli.main import main
+true_time, steps = time.time, []
+time.time = lambda: true_time() + sum(steps)
+signal.signal(signal.SIGUSR1, lambda *_: steps.append(3600))
+signal.signal(signal.SIGUSR2, lambda *_: steps.append(-3600))
+main()
+"""
+
+
+class Soak:
+    """`speed` is how much faster than real time the fan runs."""
+
+    def __init__(self, folder, seed, speed=1.0):
+        self._folder, self._seed, self._speed = folder, seed, speed
+        self._chance = random.Random(seed)
+        self._allowed = []
+        self._blind = []
+        self.log = []
+        self.done = []
+
+    def run(self, rounds=1, at_once=1):
+        """Each round has every mishap once, `at_once` of them around each coming or going of a fault."""
+        mishaps = [
+            self._overrun, self._unplug, self._dead_sensor, self._broker_loss, self._full_disk,
+            self._clock_step, self._restart, self._kill,
+        ]  # fmt: skip
+        waiting = [each for _ in range(rounds) for each in self._chance.sample(mishaps, len(mishaps))]
+        with ExitStack() as stack:
+            self._broker = stack.enter_context(Mosquitto(self._folder / "broker"))
+            self._cable = stack.enter_context(Cable(self._broker.port))
+            self._daq = stack.enter_context(StandIn(speed=self._speed, settle_s=0, seed=1000 + self._seed))
+            self._heard = self._broker.subscribe().messages
+            settings = rig(self._daq.port, mqtt={"url": self._cable.url}, model={"file": "sim-fan"})
+            self._config = write_rig(self._folder, settings)
+            self._start()
+            stack.callback(lambda: self._stop(signal.SIGKILL))
+            while waiting:
+                fault = self._chance.choice(FAULTS)
+                with self._allowing({fault} | (LEVEL_ALARMS if fault in FAULTS[3:] else set())):
+                    for size, expected in ((1.0, {fault}), (0.0, set())):
+                        self._daq.fan.set_fault(fault, size)
+                        self.done.append(f"{fault} {size}")
+                        for mishap in waiting[:at_once]:
+                            self._pass(self._chance.uniform(0, 6))
+                            self.done.append(mishap.__name__.strip("_"))
+                            mishap()
+                        del waiting[:at_once]
+                        self._until(lambda e=expected: e <= self._active() if e else not self._active())
+            assert self._stop(signal.SIGTERM) == 0
+            self._until(lambda: self._health() == "offline")
+        self._check()
+        return self
+
+    def alarms(self):
+        """Each change once, as first heard, with the time it was heard."""
+        first = {}
+        for heard_s, alarm in self._messages("/alarms/"):
+            first.setdefault(alarm["id"], (heard_s, alarm))
+        return [(heard_s, alarm) for heard_s, alarm in first.values() if alarm["seq"]]
+
+    def _check(self):
+        alarms = self.alarms()
+        assert [alarm["seq"] for _, alarm in alarms] == list(range(1, len(alarms) + 1)), (
+            "lost or out of order"
+        )
+        active = set()
+        for heard_s, alarm in alarms:
+            kind = alarm["kind"]
+            if alarm["change"] == "raised":
+                assert kind not in active, f"repeated: {alarm}"
+                caused = any(kind in kinds and begin <= heard_s <= end for kinds, begin, end in self._allowed)
+                assert caused, f"invented: {alarm}"
+            active = active | {kind} if alarm["active"] else active - {kind}
+        for heard_s, message in self._messages("/values"):
+            for tags, begin_s, end_s in self._blind:
+                if begin_s + IN_FLIGHT_S < heard_s < end_s:
+                    assert all(message["values"][tag]["quality"] != "good" for tag in tags), (
+                        f"stale: {message}"
+                    )
+        assert not any("Traceback" in line for line in self.log), self.log
+
+    def _overrun(self):
+        self._daq.fail(OVERRUN, times=1)
+        self._until(lambda: any(m["values"]["gaps"]["value"] for _, m in self._messages("/values")[-1:]))
+
+    def _unplug(self):
+        tags = ["fault", "mvaape", *(f"{name}/velocity_mm_s" for name in CHANNEL_NAMES)]
+        self._daq.unplug()
+        self._while_broken("daq", tags, self._daq.mend)
+
+    def _dead_sensor(self):
+        row = self._chance.randrange(len(CHANNEL_NAMES))
+        self._daq.break_sensor(row, self._chance.choice(["flat", "stuck", "quiet"]))
+        tags = ["fault", f"{CHANNEL_NAMES[row]}/velocity_mm_s"]
+        self._while_broken("sensor", tags, lambda: self._daq.break_sensor(row, None))
+
+    def _full_disk(self):
+        def limit(size):
+            resource.prlimit(self._process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+        limit(0)
+        self._while_broken("storage", [], lambda: limit(resource.RLIM_INFINITY))
+
+    def _broker_loss(self):
+        self._cable.plugged = False
+        self._until(lambda: self._health() == "offline")
+        self._pass(self._chance.uniform(2, 15))
+        self._cable.plugged = True
+        self._until(lambda: self._health() == "watching")
+
+    def _clock_step(self):
+        self._process.send_signal(self._chance.choice([signal.SIGUSR1, signal.SIGUSR2]))
+
+    def _restart(self, how=signal.SIGTERM):
+        assert self._stop(how) == (0 if how == signal.SIGTERM else -how)
+        self._until(lambda: self._health() == "offline")
+        # After a kill, the dead task holds the device for a moment.
+        with self._allowing({"daq"}):
+            self._start()
+            self._until(lambda: "daq" not in self._active())
+
+    def _kill(self):
+        self._restart(signal.SIGKILL)
+
+    def _while_broken(self, kind, tags, mend):
+        began_s = time.monotonic()
+        with self._allowing({kind}):
+            self._until(lambda: kind in self._active())
+            self._pass(self._chance.uniform(0, 6) + 1.5 * IN_FLIGHT_S * self._speed * bool(tags))
+            self._blind.append((tags, began_s, time.monotonic()))
+            mend()
+            self._until(lambda: kind not in self._active())
+
+    @contextmanager
+    def _allowing(self, kinds):
+        began_s = time.monotonic()
+        yield
+        self._allowed.append((kinds, began_s, time.monotonic()))
+
+    def _start(self):
+        command = [sys.executable, "-c", DAEMON, "run", "--config", self._config]
+        self._process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        Thread(target=self.log.extend, args=[self._process.stderr], daemon=True).start()
+        self._until(lambda: self._health() == "watching")
+
+    def _stop(self, how):
+        self._process.send_signal(how)
+        return self._process.wait(30)
+
+    def _pass(self, seconds):
+        """Let the fan run on."""
+        time.sleep(seconds / self._speed)
+
+    def _until(self, condition):
+        try:
+            wait_for(lambda: time.sleep(0.05) or condition(), timeout_s=120)
+        except AssertionError:
+            raise AssertionError(f"stuck after {self.done}, with {self._active()}: {self.log[-9:]}") from None
+
+    def _messages(self, leaf):
+        return [(m.timestamp, json.loads(m.payload)) for m in list(self._heard) if leaf in m.topic]
+
+    def _health(self):
+        latest = next((m for m in reversed(list(self._heard)) if m.topic.endswith("/health")), None)
+        return latest and json.loads(latest.payload)["status"]
+
+    def _active(self):
+        latest = {m.topic: m for m in list(self._heard) if "/alarms/" in m.topic}
+        return {alarm["kind"] for m in latest.values() if (alarm := json.loads(m.payload))["active"]}
