@@ -48,15 +48,14 @@ def captures(
     from edge.alarms.events import iso_utc
     from edge.store.captures import listed
 
-    header = "utc", "kind", "alarm_id", "bytes", "file"
-    rows = [
-        (iso_utc(each.utc_s), each.kind, each.alarm_id, each.size_bytes, str(each.path))
-        for each in listed(_folder(config_file, state))
-    ]
+    folder = _folder(config_file, state)
     if not as_json:
-        print_table(header, rows)
-    for row in rows if as_json else ():
-        print_json(dict(zip(header, row, strict=True)))
+        rows = [(each.path.name, each.size_bytes / 1e6) for each in listed(folder)]
+        return print_table(("Time, kind and alarm id", "MB"), rows, str(folder / "captures"))
+    for each in listed(folder):
+        about = {"utc": iso_utc(each.utc_s), "kind": each.kind, "alarm_id": each.alarm_id}
+        print_json(about | {"bytes": each.size_bytes, "file": str(each.path)})
+    return None
 
 
 @history.command()

@@ -31,7 +31,6 @@ from edge.web.report import STATIC, Abnormal, Section, markup, plotly_js, report
 from edge.web.views import SOURCES, SPANS_S, VIEWS, Choice, tabs
 
 MOST_CONNECTIONS = 500
-REDRAWN_EVERY_S = 2.0
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data: blob:; "
     "base-uri 'none'; form-action 'none'",
@@ -103,8 +102,9 @@ def application(live: Live) -> Starlette:
         return _tagged(markup([Section("", [tabs(choice)]), *sections]))
 
     def view(request: Request) -> Response:
-        period = int(time.monotonic() / REDRAWN_EVERY_S)
-        return _unless_held(request, *drawn(_choice(request, setup), period, bool(live.update)), "text/html")
+        choice = _choice(request, setup)
+        period = int(time.monotonic() / choice.redrawn_every_s)
+        return _unless_held(request, *drawn(choice, period, bool(live.update)), "text/html")
 
     def alarm_report(request: Request) -> Response:
         case = evidence.open_case(setup.folder, _choice(request, setup).id)

@@ -73,14 +73,13 @@ def open_case(folder: Path, event_id: str) -> Case:
 
 def sections(case: Case, channels: Sequence[str] = ()) -> list[Section]:
     """By default for the channels that the findings name, or else for the capture's first few."""
-    summary, signal = _summary(case), []
+    waveform, signal = None, []
+    missing: Part = "There is no waveform: none had arrived, or the disk quota has since taken it."
     try:
         waveform = captures.read(case.capture.path) if case.capture else None
-        if waveform is None:
-            summary.append("There is no waveform: none had arrived, or the disk quota has since taken it.")
     except FanwatchError as error:
-        waveform = None
-        summary.append(Abnormal(str(error)))
+        missing = Abnormal(str(error))
+    summary = _summary(case, waveform.notes.utc_s) if waveform else [*_summary(case, 0), missing]
     captured = [each.name for each in waveform.stream.accelerometers] if waveform else []
     routine = None
     with suppress(FanwatchError):
@@ -89,37 +88,46 @@ def sections(case: Case, channels: Sequence[str] = ()) -> list[Section]:
         parts = _signal(case, waveform, routine, channel) if waveform and channel in captured else []
         limits_mm_s = waveform.notes.velocity_limits_mm_s if waveform else ()
         signal.append(Section(f"Channel {channel}", [*parts, *_trends(case, channel, limits_mm_s)]))
-    return [
-        Section("", summary),
-        *signal,
-        Section("What happened", [changes_table(case.changes[-MOST_CHANGES:])]),
-    ]
+    updates = [each for each in case.changes if each.change in ("updated", "worsened")]
+    since = [*(_findings(updates[-1]) if updates else ()), _changes(case.changes)]
+    return [Section("", summary), *signal, Section("Since then", since)]
 
 
 def stamp(utc_s: float | None) -> str | None:
     return None if utc_s is None else f"{datetime.fromtimestamp(utc_s, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def changes_table(changes: Sequence[AlarmEvent]) -> Table:
-    rows = [(stamp(each.utc_s), each.change, words(each.state), each.by) for each in changes]
-    return Table(("When", "Change", "State", "By"), rows)
+def _changes(changes: Sequence[AlarmEvent]) -> Table:
+    def said(change: AlarmEvent) -> str:
+        each = ((WITNESSES[f.witness], f.channel, f.severity) for f in change.findings)
+        return "; ".join(" ".join(filter(None, parts)) for parts in each) if change.active else ""
+
+    shown = changes if len(changes) <= MOST_CHANGES else [changes[0], *changes[1 - MOST_CHANGES :]]
+    rows = [(stamp(each.utc_s), each.change, words(each.state), each.by, said(each)) for each in shown]
+    return Table(("When", "Change", "State", "By", "Witnesses"), rows)
 
 
-def _summary(case: Case) -> list[Part]:
+def _summary(case: Case, shown_s: float) -> list[Part]:
+    """`shown_s` is the time of the signal that the plots show."""
     alarm, kind = case.alarm, KINDS[case.alarm.kind]
-    latest = next((each for each in reversed(case.changes) if each.findings), alarm)
     facts: dict[str, Cell] = {
         "Alarm": Abnormal(kind.meaning),
         "Priority": alarm.priority,
         "Began": stamp(alarm.since_utc_s),
         "Id": alarm.id,
     }
+    if alarm.role in ROLES:
+        facts["Source"] = ROLES[alarm.role]
+    then = [each for each in case.changes if each.utc_s <= shown_s + 1] or case.changes[:1]
+    return [facts, *_findings(then[-1]), kind.advice]
+
+
+def _findings(change: AlarmEvent) -> list[Part]:
     rows = [
-        (WITNESSES[f.witness], f.channel, words(f.fault), f.severity, f.evidence) for f in latest.findings
+        (WITNESSES[f.witness], f.channel, words(f.fault), f.severity, f.evidence) for f in change.findings
     ]
-    parts: list[Part] = [Abnormal(ROLES[alarm.role])] if alarm.role in ROLES else []
-    parts += [facts, Table(("Witness", "Channel", "Fault", "Severity", "Evidence"), rows)]
-    return [*parts, *filter(None, [latest.dissent]), kind.advice]
+    table = Table(("Witness", "Channel", "Fault", "Severity", f"Evidence at {stamp(change.utc_s)}"), rows)
+    return [table, change.dissent] if change.dissent else [table]
 
 
 def _signal(case: Case, waveform: Waveform, routine: Waveform | None, channel: str) -> list[Part]:
@@ -137,7 +145,10 @@ def _signal(case: Case, waveform: Waveform, routine: Waveform | None, channel: s
     parts: list[Part] = []
     if notes.sensors.get(channel, "good") != "good":
         parts.append(Abnormal(f"This sensor was {words(notes.sensors[channel])}."))
-    parts += signals.spectra(signal, notes.markers.get(channel, ()), notes.found.get(channel, ()), before)
+    # Where other faults stood too, this alarm's own kind of spectrum comes first.
+    own = "envelope" if KINDS[case.alarm.kind].group == "bearing" else "velocity"
+    found = sorted(notes.found.get(channel, ()), key=lambda line: line.spectrum != own)
+    parts += signals.spectra(signal, notes.markers.get(channel, ()), found, before)
     parts += [whole, signals.close_up(signal)]
     parts += [signals.entropy(notes.entropy, notes.entropy_band)] if notes.entropy else []
     speed = f"{notes.rpm:,.0f} rpm" if notes.rpm else "an unknown speed"

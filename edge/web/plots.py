@@ -22,7 +22,9 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "cross", "triangle-down", "star")
 MOST_POINTS = 4000
-LABEL_ROWS, LABEL_ROW_PX = 3, 14
+LABEL_ROWS, LABEL_ROW_PX = 4, 14
+# Of the width of a wide plot, on a tablet.
+LETTER_SHARE = 1 / 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +97,7 @@ def lines(
         "rangemode": "tozero" if from_zero else "normal",
     }
     _draw_limits(layout, limits, log_y)
-    _draw_marks(layout, marks)
+    _draw_marks(layout, marks, _extent(curves[0].x) if marks and curves else 0, wide)
     return Figure(title, data, layout, wide)
 
 
@@ -151,7 +153,7 @@ def heat_map(
     trace: Spec = {"type": "heatmap", "x": _array(x), "y": _array(y), "z": _array(z), "colorbar": bar}
     trace |= {"colorscale": [[0, "#ffffff"], [1, "#101418"]], "hoverongaps": False, "name": ""}
     layout = _layout(x_label, y_label) | {"height": 320}
-    _draw_marks(layout, marks)
+    _draw_marks(layout, marks, _extent(x) if marks else 0, wide)
     return Figure(title, [trace], layout, wide)
 
 
@@ -212,8 +214,8 @@ def spectrum(
     figure = lines(title, "Frequency, Hz", unit, curves, from_zero=True, grey=True, wide=wide)
     for trace, colour in zip(reversed(figure.data), (INK, "#a9b8c6"), strict=False):
         trace["line"] = {"color": colour, "width": 1.1}
-    figure.layout["xaxis"]["range"] = [0, end_hz]
-    _draw_marks(figure.layout, [mark for mark in marks if mark.at <= end_hz], end_hz / (110 if wide else 55))
+    figure.layout["xaxis"]["rangemode"] = "tozero"
+    _draw_marks(figure.layout, [mark for mark in marks if mark.at <= end_hz], end_hz, wide)
     return figure
 
 
@@ -257,47 +259,53 @@ def _band(band: Band, named: bool) -> Iterable[Spec]:
 
 
 def _draw_limits(layout: Spec, limits: Sequence[Mark], log_y: bool) -> None:
-    for limit in limits:
+    for index, limit in enumerate(limits):
         at = float(np.float64(limit.at))
         line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": at, "y1": at}
         layout["shapes"].append(line | _stroke(limit))
-        place = {"xref": "paper", "x": 0, "y": np.log10(at) if log_y else at}
+        place = {"xref": "paper", "x": index / max(len(limits), 4), "y": np.log10(at) if log_y else at}
         layout["annotations"].append(_label(limit) | place | {"xanchor": "left", "yanchor": "bottom"})
 
 
-def _draw_marks(layout: Spec, marks: Sequence[Mark], letter_width: float | None = None) -> None:
+def _draw_marks(layout: Spec, marks: Sequence[Mark], extent: float, wide: bool) -> None:
     """Labels stand in rows above the plot. Abnormal ones are placed first; one with no room is left out."""
-    places = [float(np.asarray(mark.at).astype(np.float64)) for mark in marks]
-    if letter_width is None:
-        letter_width = (max(places, default=0) - min(places, default=0)) / 50
+    letter = extent * LETTER_SHARE * (1 if wide else 1.6)
     rows: list[list[tuple[float, float]]] = [[] for _ in range(LABEL_ROWS)]
-    for mark, place in sorted(zip(marks, places, strict=True), key=lambda pair: not pair[0].abnormal):
+    labels: list[Spec] = []
+    for mark in sorted(marks, key=lambda mark: not mark.abnormal):
+        place, half = float(np.asarray(mark.at).astype(np.float64)), (len(mark.name) + 0.5) * letter / 2
         at = str(mark.at) if isinstance(mark.at, np.datetime64) else place
-        line = {
-            "type": "line",
-            "name": _text(mark.name),
-            "yref": "paper",
-            "x0": at,
-            "x1": at,
-            "y0": 0,
-            "y1": 1,
-        }
-        layout["shapes"].append(line | _stroke(mark))
-        half = (len(mark.name) + 1) * letter_width / 2
+        layout["shapes"].append(
+            {"type": "line", "yref": "paper", "x0": at, "x1": at, "y0": 0, "y1": 1} | _stroke(mark)
+        )
         free = (row for row in range(LABEL_ROWS) if all(abs(place - x) > half + w for x, w in rows[row]))
-        label = _label(mark) | {"x": at, "yref": "paper", "y": 1, "yanchor": "bottom", "xanchor": "center"}
-        label["hovertext"] = _text(f"{mark.name}: {at if isinstance(at, str) else format(at, '.5g')}")
         if (row := next(free, None)) is not None:
             rows[row].append((place, half))
-            layout["annotations"].append(label | {"yshift": row * LABEL_ROW_PX})
+            where = {
+                "x": at,
+                "yref": "paper",
+                "y": 1,
+                "yanchor": "bottom",
+                "ax": 0,
+                "ay": -3 - row * LABEL_ROW_PX,
+            }
+            leader = {"showarrow": True, "arrowhead": 0, "arrowwidth": 0.7, "arrowcolor": GREYS[3]}
+            hover = _text(f"{mark.name}: {at if isinstance(at, str) else format(at, '.5g')}")
+            labels.append(_label(mark) | where | leader | {"bgcolor": "#fff", "hovertext": hover})
+    # The highest first, so that its leader passes behind the others.
+    layout["annotations"] += sorted(labels, key=lambda label: label["ay"])
     layout["margin"]["t"] += LABEL_ROW_PX * sum(map(bool, rows))
+
+
+def _extent(x: ArrayLike) -> float:
+    return float(np.ptp(np.asarray(x).astype(np.float64))) if np.size(x) else 0.0
 
 
 def _stroke(mark: Mark) -> Spec:
     line = (
         {"color": ABNORMAL, "width": 2} if mark.abnormal else {"color": GREYS[1], "width": 1, "dash": "dot"}
     )
-    return {"line": line, "layer": "between", "opacity": 0.6 if mark.abnormal else 0.9}
+    return {"line": line, "layer": "between", "opacity": 0.45 if mark.abnormal else 0.9}
 
 
 def _label(mark: Mark) -> Spec:
@@ -322,7 +330,8 @@ def _array(values: ArrayLike) -> Spec | list[str]:
         return np.datetime_as_string(array, "s").tolist()
     if array.dtype.kind == "U":
         return _texts(array.tolist())
-    packed = base64.b64encode(array.astype("<f4").tobytes()).decode()
+    with np.errstate(over="ignore"):
+        packed = base64.b64encode(array.astype("<f4").tobytes()).decode()
     return {"dtype": "f4", "bdata": packed, "shape": ",".join(map(str, array.shape))}
 
 

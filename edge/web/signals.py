@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.dsp.envelope import envelope_spectrum
+from edge.dsp.envelope import envelope_spectrum, modulation
 from edge.dsp.spectra import Floats, transform, velocity_spectrum
 from edge.records import M_S2_PER_UNIT, Line, Samples
 from edge.store.captures import Waveform
@@ -71,35 +71,58 @@ def close_up(signal: Signal) -> Figure:
     return plots.waveform("Waveform, close up", samples, rate_hz, signal.unit)
 
 
+def velocity(
+    signal: Signal, markers: Sequence[Line], found: Sequence[Line], before: Signal | None = None
+) -> Figure:
+    """From below a cage's rate to 40 times the shaft's. `before` is drawn behind, for comparison."""
+    marks = _marks("velocity", markers, found)
+    shaft_hz = next((float(mark.at) for mark in marks if mark.name == "1×"), VELOCITY_TOP_HZ / 40)
+    top_hz = max([min(40 * shaft_hz, VELOCITY_TOP_HZ), *(1.15 * float(mark.at) for mark in marks)])
+    unit, scale = signal.velocity_unit
+
+    def curve(each: Signal) -> Curve:
+        return Curve(
+            each.name, *velocity_spectrum(each.samples * scale, each.rate_hz, min(0.3 * shaft_hz, 10))
+        )
+
+    now, earlier = curve(signal), before and curve(before)
+    return plots.spectrum(
+        "Velocity spectrum", now.x, now.y, unit, marks, top_hz=_rounded(top_hz), before=earlier
+    )
+
+
+def envelope(
+    signal: Signal, markers: Sequence[Line], found: Sequence[Line], before: Signal | None = None
+) -> Figure:
+    """To the third harmonic of any defect, in the band that shows what was found; `before` in the same."""
+    defects_hz = [line.hz for line in markers if line.spectrum == "envelope" and line.name != "1×"]
+    found_hz = [line.hz for line in found if line.spectrum == "envelope"]
+    top_hz = 3.5 * max(defects_hz + found_hz[:1], default=ENVELOPE_TOP_HZ / 3.5)
+    hz, depth, band_hz = envelope_spectrum(signal.samples, signal.rate_hz, found_hz)
+    earlier = None
+    if before:
+        bands = modulation(transform(before.samples[np.newaxis], before.rate_hz)[0])
+        power = bands.power[np.abs(np.subtract(bands.bands_hz, band_hz)).sum(axis=1).argmin()]
+        earlier = Curve(before.name, np.arange(len(power)) * bands.step_hz, np.sqrt(power))
+    marks = _marks("envelope", markers, found)
+    figure = plots.spectrum(
+        "Envelope spectrum", hz, depth, "Modulation depth", marks, top_hz=_rounded(top_hz), before=earlier
+    )
+    figure.layout["xaxis"]["title"]["text"] += (
+        f", in the envelope of {band_hz[0]:,.0f} to {band_hz[1]:,.0f} Hz"
+    )
+    return figure
+
+
 def spectra(
     signal: Signal, markers: Sequence[Line], found: Sequence[Line], before: Signal | None = None
 ) -> list[Figure]:
-    """Velocity and envelope, the one with a finding first. `before` is drawn behind, for comparison."""
+    """Velocity and envelope, the one with a finding first."""
     if not signal.has_spectrum:
         return []
-    signals = [before, signal] if before and before.has_spectrum and before.unit == signal.unit else [signal]
-
-    def figure(kind: str, unit: str, curves: list[Curve], top_hz: float) -> Figure:
-        marks = _marks(*([line for line in each if line.spectrum == kind] for each in (markers, found)))
-        top_hz = (
-            math.ceil(max([top_hz, *(1.05 * float(mark.at) for mark in marks if mark.abnormal)]) / 100) * 100
-        )
-        title, earlier = f"{kind.capitalize()} spectrum", curves[0] if len(curves) > 1 else None
-        return plots.spectrum(title, curves[-1].x, curves[-1].y, unit, marks, top_hz=top_hz, before=earlier)
-
-    unit, scale = signal.velocity_unit
-    velocities = [
-        Curve(each.name, *velocity_spectrum(each.samples * scale, each.rate_hz)) for each in signals
-    ]
-    velocity = figure("velocity", unit, velocities, VELOCITY_TOP_HZ)
-
-    lines_hz = [line.hz for line in found if line.spectrum == "envelope"]
-    analysed = [envelope_spectrum(each.samples, each.rate_hz, lines_hz) for each in signals]
-    envelopes = [Curve(each.name, hz, depth) for each, (hz, depth, _) in zip(signals, analysed, strict=True)]
-    low_hz, high_hz = analysed[-1][2]
-    envelope = figure("envelope", "Modulation depth", envelopes, ENVELOPE_TOP_HZ)
-    envelope = replace(envelope, note=f"Of the band from {low_hz:,.0f} to {high_hz:,.0f} Hz.")
-    return [envelope, velocity] if lines_hz else [velocity, envelope]
+    before = before if before and before.has_spectrum and before.unit == signal.unit else None
+    order = (envelope, velocity) if found and found[0].spectrum == "envelope" else (velocity, envelope)
+    return [draw(signal, markers, found, before) for draw in order]
 
 
 def entropy(curve: Sequence[float], band: Sequence[Sequence[float]]) -> Figure:
@@ -134,8 +157,8 @@ def slice_of(signal: Signal, utc_s: float) -> Slice:
         (spectrum,) = transform(signal.samples[np.newaxis], signal.rate_hz)
         hz = np.arange(len(spectrum.bins)) * spectrum.step_hz
         rms = np.sqrt(spectrum.power)
-        velocity = np.where(hz >= 5, scale * rms / (2 * np.pi * np.maximum(hz, 5)), 0)
-        for row, values, top_hz in zip(rows, (velocity, rms), _tops_hz(signal.rate_hz), strict=True):
+        speeds = np.where(hz >= 5, scale * rms / (2 * np.pi * np.maximum(hz, 5)), 0)
+        for row, values, top_hz in zip(rows, (speeds, rms), _tops_hz(signal.rate_hz), strict=True):
             edges = np.searchsorted(hz, np.linspace(0, top_hz, WATERFALL_COLUMNS + 1)).clip(max=len(hz) - 1)
             row[:] = np.maximum.reduceat(values, edges)[:-1]
     return Slice(utc_s, signal.rate_hz, (velocity_unit, f"{signal.unit or 'unknown unit'} RMS"), *rows)
@@ -155,7 +178,7 @@ def waterfalls(slices: Sequence[Slice], markers: Sequence[Line]) -> list[Figure]
         level_db = 20 * np.log10(np.maximum(table, 1e-12))
         level_db = np.maximum(level_db, np.fmax.reduce(level_db, axis=None) - WATERFALL_RANGE_DB)
         hz = (np.arange(WATERFALL_COLUMNS) + 0.5) * top_hz / WATERFALL_COLUMNS
-        marks = _marks([line for line in markers if line.spectrum == kind and line.hz < top_hz], [])
+        marks = _marks(kind, [line for line in markers if line.hz < top_hz], [])
         title = f"{kind.capitalize()} waterfall"
         figure = plots.heat_map(
             title, "Frequency, Hz", "UTC", hz, labels, level_db, f"dB, {unit}", marks=marks, wide=True
@@ -169,7 +192,16 @@ def _tops_hz(rate_hz: float) -> tuple[float, float]:
     return min(VELOCITY_TOP_HZ, rate_hz / 2), rate_hz / 2
 
 
-def _marks(expected: Sequence[Line], found: Sequence[Line]) -> list[Mark]:
+def _rounded(hz: float) -> float:
+    """Upwards, so that an axis does not follow every wander of the speed."""
+    step_hz = 10 ** math.floor(math.log10(hz / 2))
+    return math.ceil(hz / step_hz) * step_hz
+
+
+def _marks(spectrum: str, expected: Sequence[Line], found: Sequence[Line]) -> list[Mark]:
     """A line that was found takes the place of the marker that expected it."""
-    marks = {line.name: Mark(line.name, line.hz) for line in expected}
-    return list((marks | {line.name: Mark(line.name, line.hz, abnormal=True) for line in found}).values())
+    marks = [Mark(line.name, line.hz, True) for line in dict.fromkeys(found) if line.spectrum == spectrum]
+    names = {mark.name for mark in marks}
+    return marks + [
+        Mark(each.name, each.hz) for each in expected if each.spectrum == spectrum and each.name not in names
+    ]

@@ -1,7 +1,6 @@
 """Stored trends as figures, with their limits and alarms marked."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,9 +53,9 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
-def limit_names(limits_mm_s: Sequence[float]) -> list[Mark]:
-    names = ("Zone B", "Zone C", "Zone D")
-    return [Mark(f"{name} from {limit:g}", limit) for name, limit in zip(names, limits_mm_s, strict=False)]
+def _limits(limits_mm_s: Sequence[float]) -> list[Mark]:
+    names = ("zone B", "C, alarm", "D, shutdown")
+    return [Mark(f"{name}: {limit:g}", limit) for name, limit in zip(names, limits_mm_s, strict=False)]
 
 
 def _number_figure(
@@ -68,11 +67,11 @@ def _number_figure(
         return None
     figure = plots.lines(
         _title(tag),
-        "UTC",
+        f"UTC; mean, lowest and highest of each {_duration(trend.span_s)}" if trend.span_s > 1 else "UTC",
         "" if tag.unit == "1" else tag.unit,
         [Curve("Mean", times, cells[:, MEAN])],
         bands=[Band("Lowest to highest", times, cells[:, LOW], cells[:, HIGH])] if trend.span_s > 1 else [],
-        limits=limit_names(limits_mm_s) if tag.name.endswith("/velocity_mm_s") else [],
+        limits=_limits(limits_mm_s) if tag.name.endswith("/velocity_mm_s") else [],
         marks=marks,
         from_zero=tag.unit != "nat",
         grey=True,
@@ -82,8 +81,7 @@ def _number_figure(
     if alone.any():
         figure.data[-1] |= {"mode": "lines+markers", "marker": {"size": (4 * alone).tolist(), "opacity": 1}}
     figure.layout.update(showlegend=False, height=230)
-    note = f"Mean, and lowest to highest, of each {duration(trend.span_s)}." if trend.span_s > 1 else ""
-    return replace(figure, note=note)
+    return figure
 
 
 def _words_figure(tag: Tag, trend: Trend, times: NDArray[np.datetime64]) -> Figure | None:
@@ -97,11 +95,11 @@ def _words_figure(tag: Tag, trend: Trend, times: NDArray[np.datetime64]) -> Figu
     figure = plots.heat_map(_title(tag), "UTC", "", edges, [words(name) for name in names], shade)
     figure.data[0] |= {"showscale": False, "zmin": 0, "zmax": 1.4, "ygap": 6, "hoverinfo": "x+y"}
     figure.layout["yaxis"] |= {"type": "category", "showgrid": False}
-    figure.layout["height"] = 80 + 24 * len(names)
+    figure.layout["height"] = 90 + 24 * len(names)
     return figure
 
 
-def duration(seconds: float) -> str:
+def _duration(seconds: float) -> str:
     size_s, unit = next(
         (pair for pair in ((86_400, "d"), (3600, "h"), (60, "min")) if seconds >= pair[0]), (1, "s")
     )
@@ -110,5 +108,5 @@ def duration(seconds: float) -> str:
 
 def _title(tag: Tag) -> str:
     channel, _, field = tag.name.rpartition("/")
-    title = tag.description if tag.datatype == "float" else words(field).capitalize()
+    title = words(field).capitalize() if tag.datatype == "string" else tag.description
     return f"{channel}: {title}" if channel else title

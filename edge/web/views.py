@@ -38,6 +38,12 @@ class Choice:
     source: str = SOURCES[0]
     id: str = ""
 
+    @property
+    def redrawn_every_s(self) -> float:
+        if self.view == "trends" and SPANS_S[self.span] > DAY_S:
+            return 60
+        return 5 if self.view in ("overview", "trends", "alarm") else 2
+
     def address(self, **changes: str) -> str:
         usual = asdict(Choice(view=""))
         return address(
@@ -71,7 +77,10 @@ def _signals(live: Live, update: Update, choice: Choice) -> list[Section]:
     notes, signal = frame.notes, signals.frame_of(frame, channel)
     if (sensor := update.value(f"{channel}/sensor")) != "good":
         parts.append(Abnormal(f"This sensor is not good: {words(str(sensor or 'no signal'))}."))
-    parts += signals.spectra(signal, notes.markers.get(channel, ()), notes.found.get(channel, ()))
+    lines = notes.markers.get(channel, ()), notes.found.get(channel, ())
+    parts += (
+        [signals.velocity(signal, *lines), signals.envelope(signal, *lines)] if signal.has_spectrum else []
+    )
     parts += [
         plots.waveform("Waveform", signal.samples, signal.rate_hz, signal.unit),
         signals.close_up(signal),
@@ -107,6 +116,7 @@ def _all_trends(live: Live, update: Update, choice: Choice) -> list[Section]:
 
 
 def _alarms(live: Live, update: Update, choice: Choice) -> list[Section]:
+    events = read_events(live.setup.folder, most=MOST_EVENTS)
     rows = [
         (
             stamp(event.utc_s),
@@ -117,11 +127,16 @@ def _alarms(live: Live, update: Update, choice: Choice) -> list[Section]:
             event.by,
             Link("Evidence", address("alarm", id=event.id)),
         )
-        for event in read_events(live.setup.folder, most=MOST_EVENTS)
+        for event in events
+        if event.change != "updated"
     ]
-    caption = f"The latest {MOST_EVENTS} changes" if len(rows) == MOST_EVENTS else ""
+    caption = (
+        f"Since {stamp(events[-1].utc_s)}; `fanwatch alarms` has the rest"
+        if len(events) == MOST_EVENTS
+        else ""
+    )
     table = Table(("When", "Alarm", "Change", "Priority", "Channel", "By", ""), rows, caption)
-    return [Section("", [table if rows else "No alarm has been raised."])]
+    return [Section("", [table if events else "No alarm has been raised."])]
 
 
 def _alarm(live: Live, update: Update, choice: Choice) -> list[Section]:

@@ -6,6 +6,7 @@ const element = (id) => document.getElementById(id);
 const sources = new WeakMap();
 
 let answeredMs = performance.now();
+let answered = false;
 let silence = null;
 let fanName = "fanwatch";
 let held = false;
@@ -23,7 +24,8 @@ async function ask(address, timeoutMs) {
 
 async function showGlance() {
   const now = JSON.parse(await ask("now", STALE_MS));
-  if (now === null) return;
+  answered = now !== null;
+  if (!answered) return;
   [answeredMs, silence, fanName] = [performance.now(), now.stale, now.name];
   element("name").textContent = now.name;
   element("time").textContent = now.time;
@@ -34,7 +36,8 @@ async function showGlance() {
 
 // Counted on this browser's own stopwatch: no two clocks are compared.
 function showStaleness() {
-  const waitedMs = performance.now() - answeredMs;
+  // A browser lets a hidden tab ask only once a minute, so there the wait alone says nothing.
+  const waitedMs = document.hidden && answered ? 0 : performance.now() - answeredMs;
   const why = waitedMs > STALE_MS ? `no answer from fanwatch for ${Math.round(waitedMs / 1000)} s` : silence;
   const banner = element("stale");
   banner.hidden = !why;
@@ -57,12 +60,16 @@ async function showView() {
   await show(main, html);
 }
 
-function show(root, html) {
+// One figure at a time, so that the glance and the staleness banner go on while a slow tablet draws.
+async function show(root, html) {
   const template = document.createElement("template");
   template.innerHTML = html;
   const changed = [];
   update(root, template.content, changed);
-  return Promise.all(changed.map(drawFigure));
+  for (const figure of changed) {
+    if (figure.isConnected) await drawFigure(figure);
+    await new Promise((resolve) => setTimeout(resolve));
+  }
 }
 
 // Makes the children of `shown` like those of `fresh`, and collects the figures that need drawing.

@@ -1,0 +1,145 @@
+"""The page's addresses, and the `history` commands, against a running monitor."""
+
+import csv
+import io
+import json
+import re
+import socket
+from contextlib import closing
+from urllib.request import urlopen
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from edge.config import Config
+from edge.errors import ConfigError
+from edge.status import Status
+from edge.tags import snapshot, tags_for
+from edge.web import server
+from edge.web.server import Page
+from hwsim.fan import ORDERS
+from tests.mosquitto import wait_for
+
+TAGS = tags_for(["DE"])
+
+
+def metrics(rig):
+    families = text_string_to_metric_families(rig.get("/metrics").text)
+    samples = (sample for family in families for sample in family.samples)
+    return {(s.name, s.labels.get("channel") or s.labels.get("kind")): s.value for s in samples}
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("localhost:80", 200),
+        ("[::1]:8080", 200),
+        ("192.0.2.7", 200),
+        ("fan.EXAMPLE", 200),
+        ("other.example", 421),
+        ("127.0.0.1.other.example", 421),
+        ("", 421),
+    ],
+)
+def test_only_known_hosts_are_answered(rig, host, status):
+    assert rig.get("/now", Host=host).status == status
+
+
+def test_it_is_on_loopback_read_only_and_gives_no_other_file(rig):
+    assert rig.url.startswith("http://127.0.0.1:")
+    assert {rig.get("/view", method).status for method in ("POST", "PUT", "DELETE")} == {405}
+    for path in ("/captures/..%2Falarms.db", "/captures/alarms.db", "/alarms.db", "/report.html?id=none"):
+        assert rig.get(path).status == 404
+    assert "default-src 'self'" in rig.get("/").headers["Content-Security-Policy"]
+
+
+def test_an_odd_address_gets_a_view_and_no_markup(rig):
+    answer = rig.get("/view?view=alarm&id=%3Cimg%3E&channel=gone&span=x")
+    assert (answer.status, "&lt;img&gt;" in answer.text, "<img" in answer.text) == (200, True, False)
+
+
+def test_without_samples_health_fails_and_levels_are_left_out(rig):
+    wait_for(lambda: rig.get("/healthz").status == 200)
+    velocity = "fanwatch_velocity_mm_s", rig.channel_names[1]
+    before = wait_for(lambda: velocity in (now := metrics(rig)) and now)
+    assert 0.5 < before[velocity] < 3
+    assert (before["fanwatch_alarm_active", "outer_race"], before["fanwatch_alarm_active", "ball"]) == (1, 0)
+    rig.outage = "the cable is out"
+    try:
+        wait_for(lambda: rig.get("/healthz").text == "the cable is out\n")
+        assert rig.get("/healthz").status == 503
+        assert velocity not in metrics(rig)
+        glance = json.loads(rig.get("/now").text)["glance"]
+        assert all(words in glance for words in ("No samples", "Unknown", "2 of 2 not good", "Outer race"))
+    finally:
+        rig.outage = None
+    wait_for(lambda: velocity in metrics(rig))
+
+
+def test_an_alarm_gives_its_report_and_a_capture_that_shows_the_fault_again(rig, fanwatch, tmp_path):
+    (listed,) = [
+        c
+        for c in fanwatch("history", "captures", "--state", rig.folder, "--json").json
+        if c["kind"] == "outer_race"
+    ]
+    links = re.findall(r'href="([^#"]+)"', rig.get(f"/view?view=alarm&id={listed['alarm_id']}").text)
+    report, capture = (rig.get(f"/{link}") for link in links)
+    assert "Envelope spectrum" in report.text
+    (path := tmp_path / "sent.tdms").write_bytes(capture.body)
+    (config := tmp_path / "fan.toml").write_text(f"[machine]\norders = {list(ORDERS.values())}")
+    (result,) = fanwatch("analyze", path, "--config", config, "--json").json
+    assert result["findings"][0]["fault"] == "outer_race"
+    replayed = fanwatch("replay", path, "--config", config, "--speed", "max", "--json").json
+    assert [each["kind"] for each in replayed if each["type"] == "alarm"][:1] == ["outer_race"]
+
+
+def test_trends_export_from_the_page_and_the_command(rig, fanwatch):
+    def rows(text):
+        return [row for row in csv.DictReader(io.StringIO(text)) if row["rpm"]]
+
+    served = wait_for(lambda: rows(rig.get("/trends.csv").body.decode("utf-8-sig")))
+    start = served[0]["time_utc"]
+    printed = rows(fanwatch("history", "trends", "--state", rig.folder, "--from", start, "--to", start).out)
+    assert [row["time_utc"] for row in printed] == [start]
+    assert float(printed[0]["rpm"]) == pytest.approx(1480, rel=0.01)
+    assert f"'{rig.channel_names[1]}/velocity_mm_s" in printed[0]
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        (["trends", "--from", "03/04/2025"], "year, month and day"),
+        (["trends", "--from", "2025-03-02", "--to", "2025-03-01"], "is after"),
+        (["report", "ball", "x.html"], "no alarm"),
+        (["report", "outer_race", "."], "cannot be written"),
+    ],
+)
+def test_a_bad_request_is_one_line(rig, fanwatch, words, complaint):
+    result = fanwatch("history", *words, "--state", rig.folder)
+    assert (result.code, result.out) == (2, "")
+    assert complaint in result.err
+
+
+def test_a_folder_without_state_is_refused(fanwatch, tmp_path):
+    assert "no daemon" in fanwatch("history", "captures", "--state", tmp_path).err
+
+
+def test_a_port_in_use_is_refused(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(ConfigError, match=f"port {port}: .*; give another"):
+            Page(tmp_path, Config.model_validate({"web": {"port": port}}), "live", TAGS)
+
+
+def test_a_page_that_dies_comes_back_on_its_port(tmp_path, monkeypatch):
+    monkeypatch.setattr(server, "RESTART_S", 0.01)
+    with closing(Page(tmp_path, Config.model_validate({"web": {"port": 0}}), "live", TAGS)) as page:
+        first = page._process
+        first.kill()
+        first.wait()
+        page.show(Status(1e9), snapshot(Status(1e9), TAGS), [])
+        wait_for(lambda: page._process is not first)
+        page.show(Status(1e9), snapshot(Status(1e9), TAGS), [])
+        glance = wait_for(lambda: json.load(urlopen(f"{page.url}now"))["glance"])
+        assert "Not assessed" in glance
+    assert page._process.poll() is not None
