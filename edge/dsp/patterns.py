@@ -170,13 +170,13 @@ def _log(p: float) -> float:
     return (np.int32(biased) - 1023.0) * math.log(2) + z * series
 
 
-@intrinsic
-def _tally(_, sums, row, rows, lag, vector, balance, homes, home, histograms, cells, weights, turn):  # type: ignore[no-untyped-def]
-    """Add the vectors that start at `row`, `row + lag`, ... below `rows` to the histograms; give the new turn.
+def _tally_code(_, sums, row, rows, lag, vector, balance, homes, home, histograms, cells, weights, turn):  # type: ignore[no-untyped-def]
+    """Add the vectors that start at `row`, `row + lag`, ... below `rows` to the histograms.
 
-    This is LLVM IR because numba will not vectorise a loop that carries values from step to step, and carrying
+    This is LLVM IR because numba will not vectorise a loop that carries values from step to step. Carrying
     them is the gain: a step loads one sample a lane and makes m − 1 comparisons, not m (m − 1) / 2.
     Results wait in a short queue (`cells`, `weights`), so that the scattered additions never stall on them.
+    `turn` is the place in that queue, and its new value is returned.
     """
     types = (sums, row, rows, lag, vector, balance, homes, home, histograms, cells, weights, turn)
 
@@ -205,6 +205,9 @@ def _tally(_, sums, row, rows, lag, vector, balance, homes, home, histograms, ce
         return b.load(turn)
 
     return numba.int64(*types), generate
+
+
+_tally: Any = intrinsic(_tally_code)
 
 
 def _lanes(b: ir.IRBuilder, data: Any, row: Any) -> Any:

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike
-from scipy.fftpack import dct
+from scipy.fftpack import dct  # scipy.fft's own, less 4 µs of dispatch a call
 
 MAX_MODES = 64
-# Spectra are scaled to this peak, so that in single precision their squares neither overflow nor vanish.
-_PEAK = 2.0**40
+_ANY_ORDER = {"reassoc", "contract", "nsz"}  # lets sums vectorise, and keeps NaN meaningful
+# Spectra are scaled to this size, so that in single precision their squares neither overflow nor vanish.
+_SIZE = 2.0**40
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,7 @@ def vmd(
     spectra, centres, gain, iterations = _iterate(
         dct(x), int(modes), float(alpha), float(tolerance), int(max_iterations)
     )
-    highest = spectra[:, -1].copy()
-    return Decomposition(_rescale(dct(spectra, 3, overwrite_x=True), highest, gain), centres, iterations)
+    return Decomposition(_rescale(dct(spectra, 3), spectra, len(centres), gain), centres, iterations)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -56,18 +57,19 @@ def _iterate(
     spectrum: np.ndarray, modes: int, alpha: float, tolerance: float, max_iterations: int
 ) -> tuple[np.ndarray, np.ndarray, float, int]:
     bins = spectrum.size
-    peak = 1e-200
-    for value in spectrum:
-        if not math.isfinite(value):
-            raise ValueError("the signal has samples that are not finite")
-        peak = max(peak, abs(value))
-    gain = _PEAK / peak
-    stretch = math.sqrt(alpha)  # with frequencies in units of 1/√α the filter is 1 / (1 + distance²)
-    residual, frequencies = np.empty(bins, np.float32), np.empty(bins, np.float32)
-    step = 0.5 * stretch / bins
+    size = _magnitude(spectrum)
+    if not math.isfinite(size):
+        raise ValueError("the signal has samples that are not finite")
+    gain = _SIZE / max(size, 1e-200)
+    allowed = tolerance * 2 * bins * gain * gain
+    step = math.sqrt(alpha) / (2 * bins)  # with bins so far apart, the filter is 1 / (1 + distance²)
+    residual, distances = np.empty(bins, np.float32), np.empty(2 * bins, np.float32)
     for i in range(bins):
-        residual[i], frequencies[i] = spectrum[i] * gain, i * step
-    spectra, following = np.zeros((modes, bins), np.float32), np.empty((modes, bins), np.float32)
+        residual[i] = spectrum[i] * gain
+    for i in range(2 * bins):
+        distances[i] = np.int32(i - bins) * step
+    rows = modes + 1 if modes % 4 == 3 else modes  # scipy transforms four rows faster than three
+    spectra, following = np.zeros((rows, bins), np.float32), np.zeros((rows, bins), np.float32)
     centres, moved = np.empty(modes), np.empty(modes)
     for k in range(modes):
         centres[k] = 0.5 * k / modes
@@ -75,43 +77,64 @@ def _iterate(
     while iterations < max_iterations:
         change = 0.0
         for k in range(modes):
-            centre = np.float32(centres[k] * stretch)
-            power, moment, squares = _update(spectra[k], following[k], residual, frequencies, centre)
-            moved[k] = (np.float64(centre) + moment / power) / stretch if power else centres[k]
-            change += squares
-        if iterations and change / gain / gain <= tolerance * 2 * bins:
+            # A centre creeps by less than single precision resolves, so it is split into a bin and a rest.
+            below = min(max(int(centres[k] * 2 * bins), 0), bins)
+            rest = np.float32((centres[k] * 2 * bins - below) * step)
+            power, moment, squares = _update(
+                spectra[k], following[k], residual, distances[bins - below :], rest, change <= allowed
+            )
+            moved[k] = centres[k] + (moment / power / (2 * bins * step) if power else 0)
+            change += float(squares)
+        if iterations and change <= allowed:
             break
         spectra, following, centres, moved = following, spectra, moved, centres
         iterations += 1
     return spectra, centres, gain, iterations
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+@register_jitable(fastmath=_ANY_ORDER)
+def _magnitude(values: np.ndarray) -> float:
+    total = 0.0
+    for i in range(values.size):
+        total += abs(values[i])
+    return total
+
+
+@register_jitable(error_model="numpy", fastmath=_ANY_ORDER)
 def _update(
-    old: np.ndarray, new: np.ndarray, residual: np.ndarray, frequencies: np.ndarray, centre: np.float32
+    old: np.ndarray,
+    new: np.ndarray,
+    residual: np.ndarray,
+    distances: np.ndarray,
+    rest: np.float32,
+    watch: bool,
 ) -> tuple[np.float32, np.float32, np.float32]:
-    """Filter one mode out of what the others leave. Gives its power, first moment and squared change."""
+    """Filter one mode out of what the others leave. Gives its power, first moment and squared change.
+
+    The change is summed only if `watch`: most sweeps are past the tolerance after their first mode.
+    """
     power = moment = squares = np.float32(0)
     for i in range(old.size):
-        distance = frequencies[i] - centre
+        distance = distances[i] - rest
         before = old[i]
         left = residual[i] + before
         after = left / (np.float32(1) + distance * distance)
         new[i], residual[i] = after, left - after
         power += after * after
         moment += after * after * distance
-        squares += (after - before) * (after - before)
+        if watch:
+            squares += (after - before) * (after - before)
     return power, moment, squares
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def _rescale(waves: np.ndarray, highest: np.ndarray, gain: float) -> np.ndarray:
+def _rescale(waves: np.ndarray, spectra: np.ndarray, count: int, gain: float) -> np.ndarray:
     """Back to the signal's unit. Like the authors' code, this repeats the highest bin at Nyquist."""
-    count, samples = waves.shape
+    samples = waves.shape[1]
     modes = np.empty((count, samples))
     unit = 1 / (2 * samples * gain)
     for k in range(count):
-        nyquist = highest[k] * math.cos(math.pi / (2 * samples))
+        nyquist = spectra[k, -1] * math.cos(math.pi / (2 * samples))
         for i in range(samples):
             modes[k, i] = (waves[k, i] + (nyquist if i & 1 else -nyquist)) * unit
     return modes

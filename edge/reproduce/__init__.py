@@ -1,1 +1,1 @@
-"""The experiments of the two papers."""
+"""The experiments of the two source papers, run with the daemon's own windows, kernels and training code."""

@@ -44,7 +44,7 @@ def search_vmd(signals: Samples, optimiser: Optimiser = woa, **budget: Any) -> S
 
 
 def choose_columns(features: ArrayLike, labels: ArrayLike) -> Indices:
-    """Among flattened `mode_measures`: every mode that is a main one for some class, each at its best scale."""
+    """Among flattened `mode_measures`: each class's main modes, each at its best scale."""
     measures, labels = np.reshape(features, (len(np.asarray(labels)), -1, len(MEASURES))), np.asarray(labels)
     modes = np.unique([main_modes(measures[labels == label]) for label in np.unique(labels)])
     return np.array([mode * len(MEASURES) + best_scale(measures[:, mode], labels) - 1 for mode in modes])

@@ -1,0 +1,72 @@
+"""The entropies beside antropy, EntropyHub and a plain numba kernel: python -m benchmarks.entropies
+
+FANWATCH_YARDSTICK names a Python file with that kernel, as `rcmvmaape(x, scales)`.
+"""
+
+import os
+import runpy
+from functools import partial
+
+import antropy
+import EntropyHub
+import numpy as np
+
+from benchmarks.timing import race
+from edge.cli.output import print_table
+from edge.dsp import entropy
+from edge.dsp.sample_entropy import rcmvmse
+
+SHAPES = ((2, 2048), (1, 512), (2, 512), (32, 512), (3, 3001), (8, 2048), (32, 2048), (1, 20480), (32, 20480))
+
+
+def block_means(channel, scale, offset=0):
+    return channel[offset:][: (len(channel) - offset) // scale * scale].reshape(-1, scale).mean(axis=1)
+
+
+def antropy_composite(x, scales=20):
+    """Composite permutation entropy: the nearest that antropy comes, and less work, having no weights."""
+    return [
+        np.mean([antropy.perm_entropy(block_means(row, s, o), 5) for row in x for o in range(s)])
+        for s in range(1, scales + 1)
+    ]
+
+
+def antropy_multiscale(channel, scales=20):
+    return [antropy.perm_entropy(block_means(channel, s), 5, normalize=True) for s in range(1, scales + 1)]
+
+
+def main():
+    random = np.random.default_rng(0)
+    peers = {"antropy": antropy_composite}
+    if path := os.environ.get("FANWATCH_YARDSTICK"):
+        peers = {"plain numba": runpy.run_path(path)["rcmvmaape"]} | peers
+    rows = []
+    for shape in SHAPES:
+        x = random.standard_normal(shape)
+        times = race({name: partial(f, x) for name, f in {"ours": entropy.rcmvmaape, **peers}.items()}, 0.5)
+        ratios = (f"{times[name] / times['ours']:.1f}×" for name in peers)
+        rows.append(("{} × {}".format(*shape), f"{times['ours'] * 1e6:,.0f}", *ratios))
+    print_table(("Window", "Ours, µs", *peers), rows, "RCmvMAAPE, 20 scales: times as fast as")
+
+    x = random.standard_normal((2, 2048))
+    pairs = {
+        ("AAPE", "EntropyHub"): (
+            lambda: entropy.aape(x[0]),
+            lambda: EntropyHub.PermEn(x[0], m=5, Typex="ampaware", tpx=0.5),
+        ),
+        ("AAPE", "antropy, unweighted"): (lambda: entropy.aape(x[0]), lambda: antropy.perm_entropy(x[0], 5)),
+        ("MPE, 20 scales", "antropy"): (lambda: entropy.mpe(x[0]), lambda: antropy_multiscale(x[0])),
+        ("RCmvMSE, 1 scale", "EntropyHub"): (
+            lambda: rcmvmse(x, 1),
+            lambda: EntropyHub.MvSampEn(x.T, r=0.15, Norm=True),
+        ),
+    }
+    rows = []
+    for (name, peer), (ours, theirs) in pairs.items():
+        times = race({"ours": ours, "peer": theirs}, 0.5)
+        rows.append((name, f"{times['ours'] * 1e6:,.1f}", peer, f"{times['peer'] / times['ours']:,.0f}×"))
+    print_table(("Entropy", "Ours, µs", "Peer", "Times as fast"), rows, "The siblings, 2,048 samples")
+
+
+if __name__ == "__main__":
+    main()
