@@ -112,7 +112,7 @@ class AlarmEvent:
             "fault": own[0].fault if own else None,
             "channel": next((finding.channel for finding in own if finding.channel), None),
             "severity": next((finding.severity for finding in own if finding.severity), None),
-            "evidence": " ".join(dict.fromkeys(finding.evidence for finding in findings[:3])) or None,
+            "evidence": self._evidence() or None,
             "advice": kind.advice if findings else None,
             "dissent": self.dissent,
             "findings": [
@@ -130,3 +130,13 @@ class AlarmEvent:
             "id": self.id,
             "seq": self.seq,
         }
+
+    def _evidence(self) -> str:
+        """Each witness's strongest finding. Each broken sensor is a case of its own."""
+        strongest: dict[object, Finding] = {}
+        for finding in self.findings:
+            strongest.setdefault(finding.channel if self.kind == "sensor" else finding.witness, finding)
+        return " ".join(
+            f"{f.channel}: {f.evidence}" if f.channel and f.channel not in f.evidence.split() else f.evidence
+            for f in strongest.values()
+        )

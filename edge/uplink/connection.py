@@ -4,6 +4,7 @@ Each connection has a paho client of its own, driven by the caller's thread. So 
 a queue of its own, its callbacks only take notes, and no lock is shared with them.
 """
 
+import math
 import select
 import socket
 import ssl
@@ -29,6 +30,8 @@ from edge.uplink.login import password, tls_context
 log = structlog.get_logger()
 
 ECHO_S = 2.0
+# A broker may acknowledge a message that it denies, and only then hang up.
+HANG_UP_S = 0.03
 LARGEST_PACKET = 1 << 20
 _DISCONNECT_WITH_WILL = 4
 _LOGIN = "check mqtt.username, the password and the client certificate"
@@ -58,12 +61,12 @@ class Message:
 
 @dataclass(slots=True)
 class Flight:
-    """`mid` is the QoS 1 packet that answers for the message: its own, or a later receipt."""
+    """`mid` is the QoS 1 packet that answers for the message: its own, or a later one."""
 
     message: Message
     cargo: object
-    sent_s: float
     unheard: bool
+    sent_s: float = math.inf
     mid: int | None = None
     answered_s: float | None = None
     denial: str | None = None
@@ -72,15 +75,17 @@ class Flight:
 class Connection:
     """Construction waits for TCP and TLS. `will` is asked for only once a CONNECT is certain to follow."""
 
-    def __init__(
-        self, settings: Mqtt, client_id: str, receipt_topic: str, will: Callable[[], Message] | None = None
-    ) -> None:
+    def __init__(self, settings: Mqtt, client_id: str, will: Callable[[], Message] | None = None) -> None:
         assert settings.url
-        self._settings, self._receipt_topic, self._will = settings, receipt_topic, will
+        self._settings, self._will = settings, will
+        self.one_at_a_time = False
+        self._unsent: deque[Flight] = deque()
+        self.last_sent: Flight | None = None
+        self._repeatable: str | None = None
         self._v5 = settings.protocol == "5"
         self.flights: deque[Flight] = deque()
         self.reads_back = False
-        self.opened_s = time.monotonic()
+        self.opened_s = self._listened_s = time.monotonic()
         self._heard: list[mqtt.MQTTMessage] = []
         self._subscriptions: dict[int | None, str] = {}
         self._refusal: ReasonCode | None = None
@@ -117,34 +122,51 @@ class Connection:
             why = f"cannot be reached ({error.strerror or error}); check that it runs, and mqtt.url"
             raise self._error(why) from error
 
-    def subscribe(self, topic: str, qos: int, as_published: bool = False) -> None:
-        """With `as_published`, MQTT 5 shows the retain flag also on a message that is new."""
+    @property
+    def in_doubt(self) -> bool:
+        """Going one at a time, whether a hang-up now would be over the last message sent."""
+        if not (self.one_at_a_time and (last := self.last_sent)):
+            return False
+        return last.answered_s is None or self._listened_s - last.answered_s < HANG_UP_S
+
+    def subscribe(self, topic: str, qos: int) -> int | None:
+        """QoS 1 is for orders. On MQTT 5 those show their retain flag even when they are new."""
         if self._v5:
-            _, mid = self._client.subscribe(
-                topic, options=SubscribeOptions(qos, retainAsPublished=as_published)
-            )
+            once = SubscribeOptions.RETAIN_SEND_IF_NEW_SUB
+            options = SubscribeOptions(qos, retainAsPublished=bool(qos), retainHandling=once)
+            _, mid = self._client.subscribe(topic, options=options)
         else:
             _, mid = self._client.subscribe(topic, qos)
         self._subscriptions[mid] = topic
+        if qos and not self._repeatable:
+            self._repeatable = topic
+        return mid
 
-    def send(self, message: Message, cargo: object = None) -> None:
-        """`cargo` comes back from `landed`."""
-        flight = Flight(message, cargo, time.monotonic(), message.read_back)
-        self.flights.append(flight)
-        mid = self._client.publish(message.topic, message.payload, message.qos, message.retain).mid
-        flight.mid = mid if message.qos else None
+    def send(self, message: Message, cargo: object = None, denial: str | None = None) -> None:
+        """`cargo` comes back from `landed`. With a `denial` known beforehand, nothing goes out."""
+        if denial:
+            self.flights.append(Flight(message, cargo, False, answered_s=time.monotonic(), denial=denial))
+        else:
+            self.flights.append(flight := Flight(message, cargo, message.read_back))
+            self._unsent.append(flight)
+            self._launch()
 
     def exchange(self, timeout_s: float, bells: Sequence[socket.socket] = ()) -> list[mqtt.MQTTMessage]:
         """Wait for traffic or a bell, and give what has arrived. Raises BrokerError once it is over."""
         client = self._client
-        if unanswerable := [flight for flight in self.flights if flight.mid is None]:
-            # Nothing answers QoS 0, but the answer to a later message on the same stream does.
-            mid = client.publish(self._receipt_topic, b"{}", qos=1).mid
+        self._launch()
+        timeout_s = min(timeout_s, HANG_UP_S / 2) if self.in_doubt else timeout_s
+        if unanswerable := [flight for flight in self._unanswered() if flight.mid is None]:
+            # Nothing answers QoS 0, but the answer to a later packet on the same stream does. Repeating a
+            # QoS 1 subscription is a round trip that changes nothing, and needs no further right.
+            assert self._repeatable
+            mid = self.subscribe(self._repeatable, qos=1)
             for flight in unanswerable:
                 flight.mid = mid
         if stream := client.socket():
             buffered = isinstance(stream, ssl.SSLSocket) and stream.pending()
             writing = [stream] if client.want_write() else []
+            self._listened_s = time.monotonic()
             ready, _, _ = select.select([stream, *bells], writing, [], 0 if buffered else timeout_s)
             if buffered or stream in ready:
                 client.loop_read()
@@ -153,8 +175,7 @@ class Connection:
         self.accepted = self.accepted or client.is_connected()
         if not client.socket():
             raise self._error(self._ending())
-        asked_s = next((each.sent_s for each in self.flights if each.answered_s is None), time.monotonic())
-        if time.monotonic() - asked_s > self._settings.keepalive_s:
+        if any(time.monotonic() - each.sent_s > self._settings.keepalive_s for each in self._unanswered()):
             raise self._error("has stopped answering")
         heard, self._heard = self._heard, []
         return heard
@@ -162,8 +183,10 @@ class Connection:
     def landed(self) -> Iterator[Flight]:
         """The messages whose fate is known, in the order they were sent."""
         while self.flights and (flight := self.flights[0]).answered_s is not None:
+            if flight is self.last_sent and self.in_doubt:
+                return
             if flight.unheard and not flight.denial:
-                if time.monotonic() - flight.answered_s < ECHO_S:
+                if self._listened_s - flight.answered_s < ECHO_S:
                     return
                 flight.denial = (
                     f"{flight.message.topic} was not read back, so the broker's ACL may be denying it; "
@@ -178,6 +201,7 @@ class Connection:
     def close(self, last_words: Sequence[Message] = (), with_will: bool = False) -> None:
         """A clean end. The broker gets a moment to take the last words."""
         deadline_s = time.monotonic() + 0.4
+        self.one_at_a_time = False
         with suppress(BrokerError):
             for message in last_words:
                 self.send(message)
@@ -191,6 +215,16 @@ class Connection:
         """An end without a word, after which the broker publishes the will."""
         if stream := self._client.socket():
             stream.close()
+
+    def _unanswered(self) -> Iterator[Flight]:
+        return (flight for flight in self.flights if flight.answered_s is None and flight.sent_s < math.inf)
+
+    def _launch(self) -> None:
+        while self._unsent and not self.in_doubt:
+            self.last_sent = flight = self._unsent.popleft()
+            message, flight.sent_s = flight.message, time.monotonic()
+            mid = self._client.publish(message.topic, message.payload, message.qos, message.retain).mid
+            flight.mid = mid if message.qos else None
 
     def _error(self, why: str) -> BrokerError:
         return BrokerError(f"the broker {self._settings.url} {why}")
@@ -227,19 +261,20 @@ class Connection:
 
     def _on_subscribe(self, mid: int, reasons: list[ReasonCode], _: object) -> None:
         topic = self._subscriptions.pop(mid, None)
-        if reasons[0].is_failure:
+        if not self._answer(mid) and reasons[0].is_failure:
             log.warning("the broker's ACL denies a subscription", topic=topic, why=str(reasons[0]))
 
     def _on_publish(self, mid: int, reason: ReasonCode, _: object) -> None:
-        for flight in self.flights:
-            if flight.mid == mid:
-                flight.answered_s = time.monotonic()
-                # A denied receipt says nothing against a message that is read back.
-                if reason.is_failure and (flight.message.qos or not flight.message.read_back):
-                    topic = flight.message.topic if flight.message.qos else self._receipt_topic
-                    flight.denial = (
-                        f"the broker denies {topic} ({reason}); let this account write it, in the ACL"
-                    )
+        for flight in self._answer(mid):
+            if reason.is_failure:
+                topic = flight.message.topic
+                flight.denial = f"the broker denies {topic} ({reason}); let this account write it, in the ACL"
+
+    def _answer(self, mid: int) -> list[Flight]:
+        answered = [flight for flight in self._unanswered() if flight.mid == mid]
+        for flight in answered:
+            flight.answered_s = time.monotonic()
+        return answered
 
     def _on_message(self, heard: mqtt.MQTTMessage) -> None:
         for flight in self.flights:

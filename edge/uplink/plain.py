@@ -51,7 +51,7 @@ class Plain:
         if self._read_back:
             connection.subscribe(self._topics.json("health"), qos=0)
         if self._settings.commands:
-            connection.subscribe(self._topics.json("commands"), qos=1, as_published=True)
+            connection.subscribe(self._topics.json("commands"), qos=1)
 
     def hear(self, message: MQTTMessage) -> None:
         if message.topic == self._topics.json("commands"):

@@ -4,24 +4,28 @@ from secrets import token_hex
 
 from edge.config import Config
 from edge.uplink.connection import BrokerError, Connection, Message
+from edge.uplink.denials import hang_up_reason
 from edge.uplink.topics import Topics
 
 
 def probe_broker(config: Config) -> str:
     """What worked. Raises a FanwatchError that names what did not."""
     settings, topics = config.mqtt, Topics(config, "live")
-    receipt = topics.json("receipt")
-    connection = Connection(settings, f"{topics.client_id()}-check-{token_hex(2)}", receipt)
+    topic = topics.json("check")
+    connection = Connection(settings, f"{topics.client_id()}-check-{token_hex(2)}")
     try:
         while not connection.accepted:
             connection.exchange(0.1)
         if settings.dialect == "sparkplug":
             return f"{settings.url} accepts the login; only the daemon's birth can try the Sparkplug topics"
         if read_back := settings.read_back and settings.protocol == "3.1.1":
-            connection.subscribe(receipt, qos=0)
-        connection.send(Message(receipt, b"{}", read_back=read_back))
-        while not (flight := next(connection.landed(), None)):
-            connection.exchange(0.1)
+            connection.subscribe(topic, qos=0)
+        connection.send(Message(topic, b"{}", read_back=read_back))
+        try:
+            while not (flight := next(connection.landed(), None)):
+                connection.exchange(0.1)
+        except BrokerError as error:
+            raise BrokerError(connection.flights[0].denial or hang_up_reason(topic)) from error
         if flight.denial:
             raise BrokerError(flight.denial)
         return f"{settings.url} accepts the login, and a message under {topics.root}/"

@@ -16,6 +16,7 @@ from edge.store.backlog import Backlog
 from edge.store.journal import Journal
 from edge.tags import Snapshot, Tag
 from edge.uplink.connection import BrokerError, Connection
+from edge.uplink.denials import Denials
 from edge.uplink.dialect import Dialect
 from edge.uplink.inbox import Inbox
 from edge.uplink.login import password, tls_context
@@ -48,6 +49,7 @@ class Uplink:
         self._present = Present(tags, config.mqtt.publish_s)
         self._dialect = self._choose_dialect(tags)
         self._backlog = Backlog(journal.folder, config.mqtt.buffer_mb)
+        self._denials = Denials(config.mqtt.keepalive_s)
         self._bell, self._rope = socket.socketpair()
         self._bell.setblocking(False)
         self._rope.setblocking(False)
@@ -125,7 +127,7 @@ class Uplink:
     def _connect(self) -> None:
         """Returns only after a goodbye."""
         settings, topics = self._config.mqtt, self._topics
-        connection = Connection(settings, topics.client_id(), topics.json("receipt"), self._dialect.will)
+        connection = Connection(settings, topics.client_id(), self._dialect.will)
         session = None
         try:
             while not connection.accepted:
@@ -135,8 +137,8 @@ class Uplink:
             if speed_topic := self._config.machine.speed_topic:
                 connection.subscribe(speed_topic, qos=0)
             origin = Origin(fan=self._config.name, role=topics.role)
-            sources = Sources(origin, self._journal, self._backlog, self._present)
-            session = Session(connection, self._dialect, sources, settings.keepalive_s)
+            sources = Sources(origin, self._journal, self._backlog, self._present, self._denials)
+            session = Session(connection, self._dialect, sources)
             self._converse(connection, session)
         finally:
             connection.drop()
@@ -149,13 +151,18 @@ class Uplink:
             # Both are read first, so that whatever came before the ring or the close is in this step.
             self._tidy()
             closing = self._drain_until_s is not None
+            connection.one_at_a_time = self._denials.suspects(connection)
             wait_s = session.step()
             self._report(session.problem)
             hopeless = self._dialect.awaited and time.monotonic() - connection.opened_s > HOST_WAIT_S
             if closing and (hopeless or not session.busy or self._out_of_time()):
                 self._dialect.end(connection)
                 return
-            for message in connection.exchange(0.05 if closing else wait_s, [self._bell]):
+            try:
+                heard = connection.exchange(0.05 if closing else wait_s, [self._bell])
+            except BrokerError as error:
+                raise BrokerError(self._denials.blame(connection) or str(error)) from error
+            for message in heard:
                 if message.topic == self._config.machine.speed_topic:
                     self._inbox.hear_speed(message)
                     continue

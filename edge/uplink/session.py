@@ -10,6 +10,7 @@ from edge.store.backlog import Backlog
 from edge.store.journal import Journal
 from edge.tags import Snapshot
 from edge.uplink.connection import Connection, Flight, Message
+from edge.uplink.denials import Denials
 from edge.uplink.dialect import Dialect
 from edge.uplink.payloads import HealthPayload, Origin, Standing, health_payload
 from edge.uplink.present import Present
@@ -39,16 +40,16 @@ class Sources:
     journal: Journal
     backlog: Backlog
     present: Present
+    denials: Denials
 
 
 class Session:
-    """`denials` says, by topic, what the broker will not take. It is tried again every `retry_s`."""
+    """What is denied is kept, with all that would overtake it, and tried again after a new greeting."""
 
-    def __init__(self, connection: Connection, dialect: Dialect, sources: Sources, retry_s: float) -> None:
-        self._connection, self._dialect, self._retry_s = connection, dialect, retry_s
+    def __init__(self, connection: Connection, dialect: Dialect, sources: Sources) -> None:
+        self._connection, self._dialect, self._denials = connection, dialect, sources.denials
         self._origin, self._journal = sources.origin, sources.journal
         self._backlog, self._present = sources.backlog, sources.present
-        self.denials: dict[str, str] = {}
         self._spoilt: set[str] = set()
         self._retry_at_s: float | None = None
         self._told_why = self._backlog_denied = False
@@ -62,7 +63,7 @@ class Session:
 
     @property
     def problem(self) -> str | None:
-        return self._dialect.awaited or next(iter(self.denials.values()), None)
+        return self._dialect.awaited or next(iter(self._denials.reasons.values()), None)
 
     @property
     def busy(self) -> bool:
@@ -110,12 +111,12 @@ class Session:
         """Whether it must be sent again: it was denied, or it would overtake one that was."""
         topic = flight.message.topic
         if flight.denial:
-            self.denials[topic] = flight.denial
+            self._denials.reasons[topic] = flight.denial
             self._spoilt.add(topic)
             self._told_why |= not flight.unheard
-            self._retry_at_s = self._retry_at_s or time.monotonic() + self._retry_s
+            self._retry_at_s = self._retry_at_s or time.monotonic() + self._denials.retry_s
         elif topic not in self._spoilt:
-            self.denials.pop(topic, None)
+            self._denials.accepted(topic)
         return topic in self._spoilt or (self._dialect.one_stream and bool(self._spoilt))
 
     def _greet(self) -> None:
@@ -130,7 +131,7 @@ class Session:
             self._send(self._dialect.alarm(event), event)
             self._sent_seq = event.seq
         if not (self._flying[_Greeting] or self._flying[AlarmEvent]):
-            for message in self._dialect.corrections(self.denials.keys() - self._spoilt):
+            for message in self._dialect.corrections(self._denials.reasons.keys() - self._spoilt):
                 self._send(message)
 
     def _send_health(self, now_s: float) -> None:
@@ -160,7 +161,7 @@ class Session:
 
     def _send(self, message: Message | None, cargo: object = None) -> bool:
         if message:
-            self._connection.send(message, cargo)
+            self._connection.send(message, cargo, self._denials.held(message.topic))
             self._flying[type(cargo)] += 1
         return bool(message)
 

@@ -45,6 +45,7 @@ class Sparkplug:
         self._alarms: dict[str, AlarmEvent] = {}
         self._sent: Mapping[str, tuple[Value, Quality]] = {}
         self._floor_s = self._newest_s = 0.0
+        self._retained_command: bytes | None = None
 
     def will(self) -> Message:
         last = self._journal.recall("bdSeq")
@@ -53,7 +54,7 @@ class Sparkplug:
 
     def begin(self, connection: Connection) -> None:
         self._born = False
-        connection.subscribe(self._topics.sparkplug("NCMD"), qos=1, as_published=True)
+        connection.subscribe(self._topics.sparkplug("NCMD"), qos=1)
         if host := self._settings.primary_host:
             self.awaited = f"the Sparkplug primary host {host} is away"
             connection.subscribe(self._topics.host_state, qos=1)
@@ -62,6 +63,11 @@ class Sparkplug:
                 connection.subscribe(self._topics.sparkplug(message_type), qos=0)
 
     def hear(self, message: MQTTMessage) -> None:
+        if message.retain and message.topic == self._topics.sparkplug("NCMD"):
+            # MQTT 3.1.1 sends it again with each round trip, and one complaint is enough.
+            if message.payload == self._retained_command:
+                return
+            self._retained_command = bytes(message.payload)
         if message.topic == self._topics.host_state:
             self._hear_host(message)
         elif message.topic == self._topics.sparkplug("NCMD") and self._inbox.admits(message):

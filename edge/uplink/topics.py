@@ -24,7 +24,7 @@ class Topics:
         return self.json("#") if self.config.mqtt.dialect == "json" else self.sparkplug("+")
 
     def json(self, leaf: str) -> str:
-        """`leaf` is `health`, `values`, `history`, `commands`, `receipt`, or `#` for all."""
+        """`leaf` is `health`, `values`, `history`, `commands`, `check`, or `#` for all."""
         return f"{self.root}/{leaf}"
 
     def alarm(self, kind: str) -> str:

@@ -88,7 +88,7 @@ def test_an_alarm_says_what_to_do():
             "channel": "DE",
             "severity": "moderate",
             "priority": "high",
-            "evidence": "Lines at 162 Hz.",
+            "evidence": "DE: Lines at 162 Hz.",
             "since": "1970-01-01T00:01:37.000Z",
             "advice": KINDS["ball"].advice,
         }.items()

@@ -38,7 +38,8 @@ def test_every_message_fits_the_schema_and_only_alarms_look_like_alarms(mosquitt
     barrier(scada)
     for leaf in ("Alarm", "Health", "Values", "History"):
         schema = {"$ref": f"#/$defs/{leaf}Payload", "$defs": SCHEMA["$defs"]}
-        assert (found := bodies(scada, f"/{leaf.lower()}"))
+        found = bodies(scada, f"/{leaf.lower()}")
+        assert found
         for body in found:
             jsonschema.Draft202012Validator(schema).validate(body)
             assert ({"kind", "active"} <= body.keys()) == (leaf == "Alarm")

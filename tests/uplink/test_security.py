@@ -114,14 +114,23 @@ def test_a_denied_alarm_is_reported_and_kept_until_the_acl_is_mended(guard, star
     fan.connected()
 
 
-def test_one_denied_kind_holds_up_no_other(guard, start):
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_one_denied_kind_holds_up_no_other(guard, start, protocol):
     guarded = guard("deny fanwatch/fan/alarms/ball", "readwrite #")
-    scada, fan = guarded.subscribe(), start(guarded.url, username="fan")
+    scada, fan = guarded.subscribe(), start(guarded.url, username="fan", protocol=protocol)
     denied = fan.alarm("ball")
     for n in range(30):
         fan.alarm("stopped", "cleared" if n % 2 else "raised")
     wait_for(lambda: fan.journal.outbox() == [denied] and ids(scada) == fan.ids[1:])
-    fan.troubled("denies fanwatch/fan/alarms/ball")
+    fan.troubled("fanwatch/fan/alarms/ball")
+
+
+def test_sparkplug_needs_no_right_outside_its_own_topics(guard, start):
+    guarded = guard("readwrite spBv1.0/fanwatch/+/fan")
+    fan = start(guarded.url, username="fan", dialect="sparkplug")
+    fan.alarm("ball")
+    fan.drained()
+    assert fan.uplink.problem is None
 
 
 def test_an_account_that_may_only_write_still_gets_its_alarms_out(guard, start):
