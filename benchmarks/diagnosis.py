@@ -84,7 +84,8 @@ def rigs(others):
     for path in sorted((others / "mfpt").iterdir()):
         yield f"MFPT {path.stem}", first(analyze(path, job(orders=MFPT_ORDERS)))
     adi = job(healthy=[others / "adi/1800_GoB_GS_BaLo_WA_00lb.Wfm.csv"], rpm=1800)
-    for name in ("GoB_GS_VLIL_WA", "GoB_GS_LImL_WA", "GoB_GS_HImL_WA", "GoB_GS_VHIL_WA", "GoB_GS_BaLo_MA", "HIR_GS_BaLo_WA", "HOR_GS_BaLo_WA"):  # fmt: skip
+    unbalanced = [f"GoB_GS_{level}_WA" for level in ("VLIL", "LImL", "HImL", "VHIL")]
+    for name in (*unbalanced, "GoB_GS_BaLo_MA", "HIR_GS_BaLo_WA", "HOR_GS_BaLo_WA"):
         result = analyze(others / f"adi/1800_{name}_00lb.Wfm.csv", adi)
         told = (f"{each.first.kind} {each.first.strength:.2f}" for each in result.diagnoses)
         yield f"ADI {name}, against the healthy record", ", ".join(told) or result.status

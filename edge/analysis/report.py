@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from edge.analysis.recordings import Job, analyze
-from edge.analysis.result import LEVELS_HEADER, Result
+from edge.analysis.result import FINDINGS_HEADER, LEVELS_HEADER, Result
 from edge.web import plots, signals
 from edge.web.plots import Curve
 from edge.web.report import Abnormal, Section, Table, write_report
@@ -47,16 +47,11 @@ def _overview(results: Sequence[Result], readable: Sequence[Result]) -> Section:
 
 
 def _recording(result: Result, job: Job) -> Section:
-    parts = [
-        {"Status": result.status.replace("_", " "), "Speed, rpm": result.rpm, "Length, s": result.seconds},
-        *(
-            [Table(["Fault", "Channel", "Severity", "Evidence"], list(result.finding_rows()))]
-            * bool(result.diagnoses)
-        ),
-        Table(LEVELS_HEADER, list(result.level_rows())),
-        *(f"Not assessed: {gap}." for gap in result.not_assessed),
-    ]
-    return Section(str(result.path), [*parts, *_figures(result, job)])
+    facts = {"Status": result.status.replace("_", " "), "Speed, rpm": result.rpm, "Length, s": result.seconds}
+    tables = [Table(FINDINGS_HEADER, list(result.finding_rows()))] if result.diagnoses else []
+    tables.append(Table(LEVELS_HEADER, list(result.level_rows())))
+    gaps = [f"Not assessed: {gap}." for gap in result.not_assessed]
+    return Section(str(result.path), [facts, *tables, *gaps, *_figures(result, job)])
 
 
 def _figures(result: Result, job: Job) -> Iterator[str | plots.Figure]:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from edge.diagnose.frames import FrameReading, Levels
 from edge.records import Finding
 
+FINDINGS_HEADER = ("fault", "channel", "severity", "evidence")
 LEVELS_HEADER = ("channel", "mm/s RMS", "zone", "g RMS", "g peak", "crest", "kurtosis")
 
 

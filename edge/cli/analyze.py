@@ -109,23 +109,21 @@ def _show(results: Sequence["Result"]) -> None:
     """One file in full; of many, a row each and then the last with a fault in full."""
     readable = [result for result in results if not result.refused]
     if len(results) > 1 and readable:
-        rows = (
-            [r.path.name, r.status, r.rpm and round(r.rpm), r.highest("velocity_mm_s"), r.highest("acceleration_g"), r.summary]
-            for r in readable
-        )  # fmt: skip
+        levels = "velocity_mm_s", "acceleration_g"
+        rows = ([r.path.name, r.status, r.rpm, *map(r.highest, levels), r.summary] for r in readable)
         print_table(["file", "status", "rpm", "mm/s", "g", "finding or reason"], rows)
     for result in [each for each in readable if each.diagnoses][-1:] or readable[-1:]:
         _show_one(result)
 
 
 def _show_one(result: "Result") -> None:
-    from edge.analysis.result import LEVELS_HEADER
+    from edge.analysis.result import FINDINGS_HEADER, LEVELS_HEADER
 
     speed = f" at {result.rpm:.0f} rpm" if result.rpm else ""
     say = console().print
     say(f"{result.path}: {result.status.replace('_', ' ')} ({result.seconds:.3g} s{speed})", soft_wrap=True)
     if result.diagnoses:
-        print_table(["fault", "channel", "severity", "evidence"], result.finding_rows())
+        print_table(FINDINGS_HEADER, result.finding_rows())
     if result.levels:
         print_table(LEVELS_HEADER, result.level_rows())
     for gap in result.not_assessed or [result.doubt] * (result.status == "not_assessed"):

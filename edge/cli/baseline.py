@@ -115,7 +115,7 @@ def _refuse_in_alarm(folder: Path) -> None:
     if kinds := [alarm.kind for alarm in present if alarm.active and alarm.kind not in MONITOR_KINDS]:
         raise StateError(
             f"the fan is in alarm ({', '.join(kinds)}), and a baseline would take that for normal; mend it"
-            " first. If the alarm only says that a mended fan differs from before, use `fanwatch baseline reset`"
+            " first. If a mended fan merely differs from before, use `fanwatch baseline reset`"
         )
 
 

@@ -127,10 +127,9 @@ class Learnt:
             for name, spread in spreads.items():
                 scale = scale_of(subject, name)
                 reach = max(spread.reach(scale.margin), 0 if varied else scale.wide * scale.margin)
-                low, _, high = limits.get(name, (-math.inf, 0, math.inf))
-                limits[name] = Band(
-                    max(spread.mean - reach, low), spread.mean, min(spread.mean + reach, high)
-                )
+                low, first, high = limits.get(name, (-math.inf, 0, math.inf))
+                mean = min(max(spread.mean, (low + first) / 2), (first + high) / 2)
+                limits[name] = Band(max(mean - reach, low), mean, min(mean + reach, high))
 
     def compare(self, subject: str, values: Mapping[str, float]) -> dict[str, Departure]:
         limits = self.limits.get(subject, {})

@@ -58,11 +58,14 @@ class Lines:
         """For each expected frequency, along a new last axis, which lines lie on it."""
         return abs(self.hz - expected_hz[..., np.newaxis]) <= 0.75 * self.step_hz + 0.001 * self.hz
 
+    def among(self, expected_hz: Samples) -> np.ndarray:
+        return np.asarray(self.at(expected_hz).any(axis=0))
+
     def harmonics_of(self, rate_hz: float) -> np.ndarray:
         order = np.maximum(np.round(self.hz / rate_hz), 1)
         return abs(self.hz - order * rate_hz) <= 0.75 * self.step_hz + 0.001 * self.hz
 
-    def depths(self, expected_hz: Samples) -> Samples:
+    def depths(self, expected_hz: np.ndarray) -> Samples:
         return (self.at(expected_hz) * self.depth).max(axis=-1, initial=0)
 
 
@@ -127,7 +130,7 @@ def assess_bearing(
             break
         _report(book, channel, best, envelope, rest, train)
         suspects.remove(best.kind)
-        rest, named = rest.where(~rest.at(best.members_hz).any(axis=0)), True
+        rest, named = rest.where(~rest.among(best.members_hz) & ~rest.harmonics_of(best.hz)), True
 
     unexplained = None if named else _unexplained(rest, lines, train)
     if book.weigh("anomaly", channel, unexplained.strength if unexplained else 0, DEADBAND) and unexplained:
@@ -187,7 +190,7 @@ def _convincing(family: Family, lines: Lines, train: Drivetrain) -> bool:
     """It has three lines or more, and they are not a few out of some larger pattern."""
     if np.count_nonzero(family.depths[:4]) + np.count_nonzero(lines.depths(family.sidebands_hz)) < 3:
         return False
-    members = lines.at(family.members_hz).any(axis=0)
+    members = lines.among(family.members_hz)
     power = lines.depth**2 * (lines.hz < 3.4 * family.hz)
     own = power[members].sum()
     if own < SHARE * power[members | (lines.hz > 0.6 * family.hz)].sum():

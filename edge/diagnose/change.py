@@ -93,7 +93,9 @@ class ChangeWatch:
         self, frame: Frame, speed: Speed, channels: Sequence[Measured], features: Features, sound: bool
     ) -> None:
         """`sound` says that nothing is in alarm, and that nothing was found in this frame."""
-        whole = len(channels) == len(frame.sensors) and not any(c.moments.knocked for c in channels)
+        whole = len(channels) == len(frame.sensors) and not any(
+            c.moments.knocked or c.clipped for c in channels
+        )
         # A machine that shows its speed at other times is doing something unusual if it does not now.
         placed = speed.measured or speed.state == "steady" or not self._seen_speed
         self._seen_speed |= speed.measured
@@ -155,5 +157,7 @@ def _weigh_entropy(book: Casebook, curve: Mapping[str, Departure]) -> None:
     name, (value, usual, strength) = max(curve.items(), key=lambda item: item[1].strength)
     if book.weigh("anomaly", None, strength):
         outside = sum(departure.strength >= 1 for departure in curve.values())
-        evidence = f"{name} is {value:.2f} against the baseline's {usual:.2f}; {outside} of 20 scales are out of band."
+        evidence = (
+            f"{name} is {value:.2f} against the baseline's {usual:.2f}; {outside} scales are out of band."
+        )
         book.report("anomaly", None, strength, evidence)

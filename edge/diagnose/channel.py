@@ -39,14 +39,19 @@ class Measured:
     def rms(self) -> float:
         return self.scale * self.moments.rms
 
+    @property
+    def vital_signs(self) -> tuple[float, ...]:
+        """Cheap to take, and one of them moves with almost any change in the machine."""
+        return self.rms, self.velocity or 0.0, self.moments.kurtosis, self.moments.roughness
+
     def levels(self, limits: Limits, markers: tuple[Line, ...]) -> Levels:
         rms, peak, kurtosis, *_ = self.moments
-        shape = (None, None) if self.clipped else (peak / rms, kurtosis)
+        crest, peakedness = (None, None) if self.clipped else (peak / rms, kurtosis)
         if not self.calibrated:
-            return Levels(self.name, None, None, None, *shape, None, markers)
+            return Levels(self.name, crest_factor=crest, kurtosis=peakedness, markers=markers)
         to_g = self.scale / M_S2_PER_UNIT["g"]
         zone = None if self.velocity is None else limits.zone(self.velocity)
-        return Levels(self.name, self.velocity, rms * to_g, peak * to_g, *shape, zone, markers)
+        return Levels(self.name, self.velocity, rms * to_g, peak * to_g, crest, peakedness, zone, markers)
 
     def features(self, rate_hz: float) -> dict[str, float]:
         """Bands and levels for the baseline. Those of the whole band hold for one sample rate only."""

@@ -12,6 +12,7 @@ from edge.records import Samples
 FEWEST_TURNS = 10
 HALVES = np.arange(1, 21) / 2
 SIDEBANDS = np.array([-3, -2, -1, 1, 2, 3])
+SLOW_PROMINENCE = 25.0
 SURGE_HZ = 1.5
 """Below this an industrial accelerometer hears little but its own drift."""
 
@@ -90,7 +91,7 @@ def read_orders(spectrum: Spectrum, scale: float, train: Drivetrain, drift: floa
         if tone and order not in taken
     }
     blade_pass, mesh, *sidebands = tones[len(HALVES) :]
-    slow = _slow_peak(sums, step_hz, shaft_hz)
+    slow = _slow_peak(spectrum, sums, shaft_hz)
     return Orders(shaft, slow, blade_pass, mesh, tuple(tone for tone in sidebands if tone))
 
 
@@ -101,11 +102,15 @@ def _within(sums: Samples, centres: Samples, reach: Samples) -> tuple[Samples, S
     return inside, np.maximum(below, above)
 
 
-def _slow_peak(sums: Samples, step_hz: float, shaft_hz: float) -> Tone:
-    """Stall cells wander, so their peak is given room. A slope that rises towards 0 Hz is no peak."""
-    centres = np.arange(max(SURGE_HZ / step_hz, 6), 0.85 * shaft_hz / step_hz)
-    reach = np.maximum(0.05 * centres, 1.5)
-    powers, around = _within(sums, centres, reach)
-    peaks = powers * (powers > 2 * around)
-    best = int(peaks.argmax() if peaks.any() else powers.argmin())
-    return Tone(float(centres[best]) * step_hz, float(powers[best]) ** 0.5, bool(peaks[best]))
+def _slow_peak(spectrum: Spectrum, sums: Samples, shaft_hz: float) -> Tone:
+    """Stall cells wander, so their peak is given room.
+
+    Integration makes noise large at low frequencies, so a peak must stand out as acceleration too.
+    """
+    step_hz = spectrum.step_hz
+    bins = np.arange(max(int(SURGE_HZ / step_hz), 6), int(0.85 * shaft_hz / step_hz))
+    powers, around = _within(sums, bins.astype(float), np.maximum(0.05 * bins, 1.5))
+    heights = spectrum.power[bins]
+    peaks = powers * (powers > 2 * around) * (heights > SLOW_PROMINENCE * np.sort(heights)[len(bins) // 2])
+    best = int(peaks.argmax() if peaks.any() else powers.argmax())
+    return Tone(float(bins[best]) * step_hz, float(powers[best]) ** 0.5, bool(peaks[best]))

@@ -22,7 +22,7 @@ KINDS = ("unbalance", "misalignment", "looseness", "blade_pass", "stall", "gear"
 ALLOWED = {"unbalance": 0.8, "misalignment": 0.5, "looseness": 0.4, "blade_pass": 0.6, "stall": 0.35}
 MATERIAL = 0.35
 """A line below this part of the overall velocity is no fault, however much it has grown."""
-TOOTH_DEPTH = 0.9
+TOOTH_DEPTH = 0.7
 """Mean envelope depth of the first six harmonics, for a tooth that strikes once a turn."""
 
 
@@ -107,7 +107,9 @@ def assess_gears(book: Casebook, scene: Scene, acceleration: float, lines: Lines
             *(Line(f"{t.hz - mesh.hz:+.0f} Hz", t.hz, "velocity") for t in sidebands),
         ]
         ratio = together(sidebands) / max(mesh.rms, 1e-30)
-        told = f"Gear mesh at {mesh.hz:.1f} Hz has {len(sidebands)} sidebands, together {ratio:.2f} times its size"
+        told = (
+            f"Gear mesh at {mesh.hz:.1f} Hz has {len(sidebands)} sidebands, {ratio:.2f} times its size in all"
+        )
         if len(sidebands) >= 4 and mesh.clear:
             cases.append((ratio, f"{told}.", marks))
         for feature, shown in (("gear-mesh line", mesh.clear), ("gear-mesh sidebands", len(sidebands) >= 2)):

@@ -15,9 +15,12 @@ from edge.records import Samples
 
 NEAR = (0.92, 1.04)
 """An induction motor runs up to 8 % under a nominal speed that was given without its slip."""
+CREEP = (0.98, 1.02)
 ON_A_DRIVE = (0.15, 1.25)
 FEWEST_TURNS = 8
 CHANGING = 0.04
+SLOWING = 0.0015
+"""Of its speed a second."""
 LONGEST_CHANGE_S = 120.0
 STOPPED_BELOW = 0.05
 """Of nominal speed."""
@@ -35,15 +38,17 @@ class Speed:
     drift: float = 0.0
     warp: Samples | None = None
     note: str | None = None
+    slowing: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Heard:
-    """What the trusted channels offer. `level` is the highest RMS, in m/s2 if `calibrated`."""
+    """`spectra` are from a shaft at `ratio` to the fan's. `level`, the top RMS, is m/s2 if `calibrated`."""
 
     spectra: Sequence[Spectrum]
     level: float
     calibrated: bool
+    ratio: float = 1.0
 
 
 class SpeedWatch:
@@ -59,59 +64,64 @@ class SpeedWatch:
     def follow(self, frame: Frame, heard: Heard) -> Speed:
         before = self._frame
         if not before or before.stream != frame.stream or frame.end_s - before.end_s > 1.5 * frame.span_s:
-            self._last, self._firm_s = Speed("unknown"), -math.inf
-        speed, last = self._measure(frame, heard), self._last
-        if speed.state == "steady" and speed.hz:
-            comparable = last.hz and last.measured == speed.measured and last.state != "unknown"
-            moved = abs(speed.hz / last.hz - 1) if comparable and last.hz else 0.0
+            self._last, self._firm_s, self._level = Speed("unknown"), -math.inf, heard.level
+        pulses, note = self._tachometer(frame)
+        speed, last = pulses or self._listen(frame, heard), self._last
+        if note and speed.state != "stopped":
+            speed = replace(speed, note=note)
+        step = speed.hz / last.hz - 1 if speed.hz and last.hz and last.state != "unknown" else 0.0
+        if speed.state == "steady":
             # Vibration goes with the square of speed. If it stayed as it was, so did the speed.
             felt = abs(heard.level - self._level) >= CHANGING * heard.level
-            if max(moved * felt, speed.drift) > CHANGING or last.state == "stopped":
+            if max(abs(step) * felt, speed.drift) > CHANGING or last.state == "stopped":
                 speed = replace(speed, state="changing")
             elif speed.measured and heard.spectra:
                 # It falls slowly, so that a fan which coasts down is still compared with its running self.
-                self._running_level = max(min(heard.level, 2 * self._running_level or math.inf),
-                                          0.99 * self._running_level)  # fmt: skip
+                risen = min(heard.level, 1.2 * self._running_level or math.inf)
+                self._running_level = max(risen, 0.99 * self._running_level)
         self._frame, self._last, self._level = frame, speed, heard.level
-        return speed
+        return replace(speed, slowing=speed.state == "changing" or step < -SLOWING * frame.span_s)
 
-    def _measure(self, frame: Frame, heard: Heard) -> Speed:
-        machine, note = self._machine, None
-        nominal_hz = (machine.rpm or frame.stream.rpm or 0) / 60
-        if frame.tachometer is not None:
-            pulses = from_pulses(frame.tachometer, frame.stream.rate_hz, machine.pulses_per_turn)
-            if pulses and (not nominal_hz or pulses.hz < 1.5 * nominal_hz):
-                self._firm_s = frame.end_s
-                if pulses.hz < STOPPED_BELOW * nominal_hz:
-                    return Speed("stopped", 0.0, note=f"The tachometer shows {60 * pulses.hz:.0f} rpm.")
-                return _measured(pulses)
-            note = "the tachometer: " + (
-                f"it shows {60 * pulses.hz:.0f} rpm; check machine.pulses_per_turn"
-                if pulses
-                else "it gives no regular pulses"
-            )
+    def _tachometer(self, frame: Frame) -> tuple[Speed | None, str | None]:
+        """What it says, or else why it is not believed."""
+        if frame.tachometer is None:
+            return None, None
+        nominal_hz = self._nominal_hz(frame)
+        pulses = from_pulses(frame.tachometer, frame.stream.rate_hz, self._machine.pulses_per_turn)
+        if not pulses:
+            return None, "the tachometer: it gives no regular pulses"
+        if nominal_hz and pulses.hz > 1.5 * nominal_hz:
+            return None, f"the tachometer: it shows {60 * pulses.hz:.0f} rpm; check machine.pulses_per_turn"
+        self._firm_s = frame.end_s
+        if pulses.hz < STOPPED_BELOW * nominal_hz:
+            return Speed("stopped", 0.0, note=f"The tachometer shows {60 * pulses.hz:.0f} rpm."), None
+        return _measured(pulses), None
+
+    def _listen(self, frame: Frame, heard: Heard) -> Speed:
+        nominal_hz, was_stopped = self._nominal_hz(frame), self._last.state == "stopped"
         drive_hz = None if frame.drive_rpm is None else abs(frame.drive_rpm) / 60
         driven = drive_hz is not None and drive_hz > STOPPED_BELOW * nominal_hz
-        expected_hz = drive_hz if driven and drive_hz else nominal_hz or (self._last.hz or 0)
-        comb = self._search(heard.spectra, expected_hz)
+        expected_hz = drive_hz if driven and drive_hz else nominal_hz or self._last.hz or 0
+        comb = None if frame.still else self._search(heard, expected_hz * heard.ratio)
         firm = comb is not None and len(comb.harmonics) >= 3
         why = None if firm or driven else self._stopped(frame, heard, drive_hz, comb)
-        if why or (frame.still and not driven):
+        if why or frame.still:
             return Speed("stopped", 0.0, note=why)
-        if comb:
-            self._firm_s = frame.end_s if firm else self._firm_s
-            return replace(_measured(_track(heard.spectra, comb)), note=note)
-        if driven:
-            return Speed("steady", drive_hz, note=note)
-        # Lines that were plain a moment ago have been smeared by a change of speed.
-        smeared = heard.spectra and frame.end_s - self._firm_s < LONGEST_CHANGE_S
-        if self._last.state == "stopped":
+        if firm or was_stopped:
             self._firm_s = frame.end_s
-        if (smeared and not 0.8 < heard.level / (self._running_level or math.inf) < 1.25) or (
-            self._last.state == "stopped" and heard.spectra
-        ):
-            return Speed("changing", note=note)
-        return Speed("unknown", nominal_hz or None, note=note)
+        if comb:
+            rotation = _track(heard.spectra, comb)
+            return _measured(replace(rotation, hz=rotation.hz / heard.ratio))
+        if driven:
+            return Speed("steady", drive_hz)
+        # Lines that were plain a moment ago have been smeared by a change of speed, if the level moved too.
+        recent = heard.spectra and frame.end_s - self._firm_s < LONGEST_CHANGE_S
+        if recent and heard.level < 0.9 * (self._running_level or math.inf):
+            return Speed("changing")
+        return Speed("unknown", nominal_hz or None)
+
+    def _nominal_hz(self, frame: Frame) -> float:
+        return (self._machine.rpm or frame.stream.rpm or 0) / 60
 
     def _stopped(self, frame: Frame, heard: Heard, drive_hz: float | None, comb: Comb | None) -> str | None:
         """A silent tachometer or a drive at zero is not believed against a fan that shakes as before."""
@@ -128,13 +138,14 @@ class SpeedWatch:
             return f"The shaft's lines are gone, and vibration is {heard.level / known:.0%} of what it was."
         return None
 
-    def _search(self, spectra: Sequence[Spectrum], expected_hz: float) -> Comb | None:
+    def _search(self, heard: Heard, expected_hz: float) -> Comb | None:
+        spectra = heard.spectra
         if not spectra or expected_hz < FEWEST_TURNS * spectra[0].step_hz:
             return None
-        step_hz, blades = spectra[0].step_hz, self._machine.blades or 0
+        step_hz, blades = spectra[0].step_hz, (self._machine.blades or 0) * (heard.ratio == 1)
         top_hz = ON_A_DRIVE[1] * expected_hz * max(HARMONICS, blades) + 48 * step_hz
         prominence = np.max([spectrum.prominence(top_hz) for spectrum in spectra], axis=0)
-        near = near_comb(prominence, step_hz, expected_hz, self._machine)
+        near = near_comb(prominence, step_hz, expected_hz, self._machine, blades=blades)
 
         # Far from the expected speed, only the largest velocity line can be the shaft's.
         first = max(int(ON_A_DRIVE[0] * expected_hz / step_hz), FEWEST_TURNS)
@@ -150,19 +161,27 @@ class SpeedWatch:
             return near
         if near is None:
             return far
-        # At half speed the second harmonic poses as the shaft, but then the blades tell them apart.
-        multiple = near.hz / far.hz
-        posing = abs(multiple - round(multiple)) < 0.01 and (blades not in near.harmonics)
-        return far if far.score > near.score * (1 if posing else 2) and blades not in near.harmonics else near
+        # At half speed the second harmonic poses as the shaft, but it is small and has no blade pass.
+        small = velocity[abs(bins * step_hz - near.hz) < 2 * step_hz].max(initial=0) < velocity.max() / 4
+        posing = abs(math.remainder(near.hz / far.hz, 1)) < 0.01
+        better = far.score > near.score * (1 if posing else 2)
+        return far if better and small and blades not in near.harmonics else near
 
 
-def near_comb(prominence: Floats, step_hz: float, expected_hz: float, machine: Machine) -> Comb | None:
+def near_comb(
+    prominence: Floats,
+    step_hz: float,
+    expected_hz: float,
+    machine: Machine,
+    near: tuple[float, float] = NEAR,
+    blades: int = 0,
+) -> Comb | None:
     """The shaft's harmonics near `expected_hz`. Mains hum in `prominence` is turned down first."""
     for supply_hz in supplies_hz(machine):
         hum = np.arange(supply_hz, (len(prominence) - 2) * step_hz, supply_hz) / step_hz
         bins = np.concatenate((hum.astype(int), hum.astype(int) + 1, (hum - 0.5).astype(int)))
         prominence[bins] = np.sqrt(prominence[bins])
-    comb = best_comb(prominence, step_hz, NEAR[0] * expected_hz, NEAR[1] * expected_hz, machine.blades or 0)
+    comb = best_comb(prominence, step_hz, near[0] * expected_hz, near[1] * expected_hz, blades)
     # Harmonics with a common factor, such as 3, 6 and 9, are those of something else, such as a bearing.
     return comb if math.gcd(*comb.harmonics) == 1 and comb.score > 2.5 else None
 

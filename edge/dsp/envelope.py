@@ -8,6 +8,7 @@ envelope then comes from a short inverse transform of its bins alone.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -50,24 +51,26 @@ def modulation(spectrum: Spectrum, width_hz: float = BAND_HZ, warp: Samples | No
 
     power = np.abs(bins) ** 2
     floor = noise_floor(power[::2], max(int(50 / step_hz), 16)).repeat(2)[: len(power)]
+    # Far below any sensor's range there is only rounding, which repeats with the tones that were rounded.
+    np.maximum(floor, np.float32(1e-9 * np.vdot(spectrum.bins, spectrum.bins).real / len(power)), out=floor)
     flat = bins * (1 / np.sqrt(np.maximum(floor, power / TALLEST_LINE)))
     bands = np.zeros((len(starts), length), np.complex64)
     for band, start in zip(bands, starts, strict=True):
         band[:width] = flat[start : start + width]
-    envelopes = np.abs(np.fft.ifft(bands, out=bands))
+    envelopes = np.abs(np.fft.ifft(bands))
     envelopes *= envelopes
     if warp is not None:
         envelopes = resample(envelopes, warp)
     window = _hann(length)
     envelopes *= window
     lines = np.fft.rfft(envelopes, norm="forward")[:, : width // 2 + 2]
-    lines *= 2 / np.maximum(lines[:, :1].real, np.float32(1e-30))
+    lines *= 2 / np.maximum(lines[:, :1].real, np.float32(0.05 * width / length**2))
     lines[:, :2] = 0
 
     edges = [((first + start) * step_hz, (first + start + width) * step_hz) for start in starts.tolist()]
     if len(edges) > 2:
         lines = np.vstack((lines, (lines[:-1] + lines[1:]) / 2, lines.mean(axis=0)))
-        pairs = [(low[0], high[1]) for low, high in zip(edges, edges[1:], strict=False)]
+        pairs = [(low[0], high[1]) for low, high in pairwise(edges)]
         edges += [*pairs, (edges[0][0], edges[-1][1])]
     power = np.abs(lines) ** 2
     return Modulation(tuple(edges), step_hz, power, noise_floor(power, max(int(32 / step_hz), 48)))

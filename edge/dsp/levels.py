@@ -20,7 +20,8 @@ BLOCKS = 32
 class Moments(NamedTuple):
     """The `usual` values are medians over eighths of the signal, which a single blow does not move.
 
-    `knocked` says that a few moments hold far more high-frequency power than the rest.
+    `roughness` is the RMS step between samples, a measure of the highest frequencies. `knocked` says
+    that a few moments hold far more of them than the rest.
     """
 
     rms: float
@@ -28,6 +29,7 @@ class Moments(NamedTuple):
     kurtosis: float
     usual_rms: float
     usual_kurtosis: float
+    roughness: float
     knocked: bool
 
 
@@ -39,7 +41,7 @@ def moments(samples: Samples) -> Moments:
     second, fourth = (sums[:2].reshape(2, 8, -1).sum(axis=2) / (len(samples) // BLOCKS * BLOCKS / 8)).tolist()
     power, roughness = sum(second) / 8, sorted(sums[2].tolist())
     if not 1e-60 < power < 1e60:
-        return Moments(0.0, 0.0, 0.0, 0.0, 0.0, False)
+        return Moments(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False)
     usual = roughness[BLOCKS // 2]
     return Moments(
         power**0.5,
@@ -47,6 +49,7 @@ def moments(samples: Samples) -> Moments:
         sum(fourth) / 8 / power**2,
         sorted(second)[3] ** 0.5,
         sorted(high / (low**2 or 1) for low, high in zip(second, fourth, strict=True))[3],
+        (sum(roughness) / len(samples)) ** 0.5,
         sum(roughness) > 1.5 * BLOCKS * usual and roughness[-BLOCKS // 4] < 2 * usual,
     )
 
@@ -98,6 +101,6 @@ def _octave_filters(length: int, step_hz: float) -> tuple[list[float], np.ndarra
     """Second-order Butterworth, on groups of bins: a line that drifts over an edge is no sudden growth."""
     starts = np.unique(np.geomspace(2, length, 300, endpoint=False).astype(int))
     hz = (starts + np.append(starts[1:], length) - 1) / 2 * step_hz
-    usable = (OCTAVES_HZ >= LOWEST_OCTAVE_BIN * step_hz) & (OCTAVES_HZ <= 0.67 * length * step_hz)
+    usable = (LOWEST_OCTAVE_BIN * step_hz <= OCTAVES_HZ) & (0.67 * length * step_hz >= OCTAVES_HZ)
     ratios = hz / OCTAVES_HZ[usable, np.newaxis]
     return OCTAVES_HZ[usable].tolist(), starts, 1 / (1 + 4 * (ratios - 1 / ratios) ** 4) / HANN_BINS

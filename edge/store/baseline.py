@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from edge.config import Config
 from edge.diagnose.baseline import Baseline
@@ -28,6 +29,19 @@ class _Label(BaseModel):
 
 class _File(_Label):
     baseline: Baseline
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        for state in self.baseline.states:
+            bands = [band for bands in state.limits.values() for band in bands.values()]
+            spreads = [spread for spreads in state.spreads.values() for spread in spreads.values()]
+            if (
+                (state.rpm is not None and state.rpm <= 0)
+                or not all(-200 < low < mean < high < 200 for low, mean, high in bands)
+                or not all(n > 0 and abs(mean) < 200 and squares >= 0 for n, mean, squares in spreads)
+            ):
+                raise ValueError("impossible limits")
+        return self
 
 
 def read_baseline(path: Path) -> Baseline:

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+
+from edge.config.bearings import Orders, orders_from
+from edge.diagnose.bearings import KINDS
+from tests.machines import Machine, found, ruled_out
+
+BEARING = Orders(5.415, 3.585, 2.357, 0.3983)
+
+
+def damaged(machine, kind, orders=BEARING, slip=0.995):
+    strikes = {
+        "inner_race": (orders.inner / slip, 1.0, 1),
+        "outer_race": (orders.outer * slip, 1.0, 0),
+        "ball": (2 * orders.spin * slip, 1.0, orders.cage * slip),
+        "cage": (orders.cage * slip, 3.0, 0),
+    }
+    return machine.impacts(*strikes[kind])
+
+
+def any_rig(seed):
+    random = np.random.default_rng(seed)
+    orders = orders_from(int(random.integers(7, 20)), random.uniform(0.1, 0.16), 1, random.uniform(0, 20))
+    rpm, rate_hz = random.uniform(500, 3000), random.choice([10_240, 12_800, 25_600])
+    return Machine(rpm, int(rate_hz), seed=seed), orders
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_defect_is_named_alone_with_its_lines(kind):
+    reading = damaged(Machine(), kind).assess(orders=BEARING)
+    assert found(reading) == {kind}
+    assert set(KINDS) - {kind} <= ruled_out(reading)
+    assert len(reading.assessments[0].findings[0].lines) >= 3
+
+
+def test_on_random_rigs_most_defects_are_named_and_none_wrongly():
+    named = 0
+    for seed in range(40):
+        (machine, orders), kind = any_rig(seed), KINDS[seed % 4]
+        kinds = found(damaged(machine, kind, orders).assess(orders=orders, rpm=1.03 * machine.rpm))
+        assert kinds <= {kind, "anomaly"}, seed
+        named += kind in kinds
+    assert named >= 36
+
+
+def test_impacts_in_step_with_shaft_belt_or_mains_are_no_bearing_fault():
+    for seed in range(30):
+        machine, orders = any_rig(seed)
+        rate = [1, 3, round(orders.outer), round(orders.inner), 6000 / machine.rpm, 0.43][seed % 6]
+        assert not found(machine.impacts(rate, jitter=0).assess(orders=orders, belt_order=0.43)), seed
+
+
+def test_a_faint_line_at_the_outer_race_frequency_is_normal():
+    machine = Machine()
+    machine.samples *= 1 + 0.12 * sum(
+        np.cos(2 * np.pi * h * BEARING.outer * machine.turns) / h for h in (1, 2, 3)
+    )
+    assert not found(machine.assess(orders=BEARING))
+
+
+def test_two_defects_are_both_named():
+    machine = damaged(damaged(Machine(), "inner_race"), "outer_race")
+    assert found(machine.assess(orders=BEARING)) == {"inner_race", "outer_race"}
+
+
+@pytest.mark.parametrize("tachometer", [False, True])
+def test_orders_hold_under_drive_wander(tachometer):
+    for seed in range(3):
+        machine = damaged(Machine(wander=0.015, seed=seed), "inner_race")
+        pulses = 1.0 * (machine.turns % 1 < 0.1) if tachometer else None
+        reading = machine.assess(frame=machine.frame(tachometer=pulses), orders=BEARING)
+        assert (reading.state, found(reading)) == ("steady", {"inner_race"})
+
+
+@pytest.mark.parametrize("orders", [None, (7.6, 5.4, 2.86, 0.415)])
+def test_a_rate_that_no_known_bearing_explains_is_reported_as_such(orders):
+    reading = Machine(1500).impacts(4.37).assess(orders=orders)
+    (finding,) = reading.assessments[0].findings
+    assert (finding.kind, finding.fault) == ("anomaly", "unknown")
+    assert "109.2 Hz" in finding.evidence or "109.3 Hz" in finding.evidence
+    assert bool(orders) == ("outer_race" in ruled_out(reading))
+
+
+@pytest.mark.parametrize("rpm", [1480, None])
+def test_with_no_repetition_at_all_even_an_unknown_bearing_is_cleared(rpm):
+    assert ruled_out(Machine().assess(rpm=rpm)) >= {*KINDS, "anomaly", "other_fault"}
+
+
+def test_with_no_speed_a_repetition_is_told_but_not_judged():
+    reading = Machine(1500).impacts(4.4).assess(rpm=None)
+    assert not found(reading) and not reading.examined
+    assert any("110 Hz" in gap for gap in reading.not_assessed)
+
+
+def test_a_defect_under_a_deep_shaft_harmonic_is_neither_named_nor_ruled_out():
+    reading = Machine().impacts(3, jitter=0).assess(orders=(5.002, 2.998, 1.871, 0.375))
+    assert "outer_race" not in found(reading) | ruled_out(reading)
+    assert any(gap.startswith("outer_race") for gap in reading.not_assessed)
+
+
+def test_a_sensor_on_another_shaft_has_its_own_bearing_and_speed():
+    motor = damaged(Machine(1480), "outer_race")
+    reading = motor.assess({"shaft_ratio": 1.6, "bearing": "6205"}, rpm=940, bearing="6203")
+    assert found(reading) == {"outer_race"}
+    assert reading.rpm == pytest.approx(925, abs=1)
+
+
+@pytest.mark.parametrize("hz", [107.55, 160.0, 162.45])
+def test_the_rounding_of_a_pure_tone_is_no_fault(hz):
+    machine = Machine(1800, noise_g=0, sound=False).hum(hz, 2)
+    machine.samples = machine.samples.round(6)
+    assert not found(machine.assess(orders=BEARING))

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+from tests.machines import Machine, found, ruled_out
+
+FAN = {"power_kw": 200, "mounting": "rigid", "blades": 8}
+LEVELS = {"velocity", "velocity_shutdown"}
+
+
+@pytest.mark.parametrize(
+    ("lines", "kinds"),
+    [
+        ({1: 2.5, 2: 1.5, 8: 2}, set()),
+        ({1: 7}, {"unbalance"}),
+        ({1: 1, 2: 5.5, 3: 1}, {"misalignment"}),
+        ({0.5: 1, 1: 2, 2: 2.5, 3: 2.5, 4: 2, 5: 1.5, 6: 1}, {"looseness"}),
+        ({0.5: 4, 1: 2, 1.5: 1.5, 2.5: 1}, {"looseness"}),
+        ({8: 6}, {"blade_pass"}),
+        ({0.7: 5}, {"stall"}),
+        ({0.15: 5}, {"stall"}),
+    ],
+)
+@pytest.mark.parametrize("rpm", [990, 2960])
+def test_each_pattern_gets_its_own_name_and_no_other(rpm, lines, kinds):
+    assert found(Machine(rpm, 5120).lines(lines).assess(**FAN)) - LEVELS == kinds
+
+
+def test_a_strong_first_order_along_the_shaft_is_misalignment():
+    assert found(Machine().lines({1: 7}).assess({"direction": "axial"}, **FAN)) - LEVELS == {"misalignment"}
+
+
+def test_twice_line_frequency_beside_the_second_order_is_named_and_not_misalignment():
+    reading = Machine(2970).hum(100, 8).assess(**FAN)
+    assert found(reading) == {"velocity"}
+    assert "twice line frequency (50 Hz)" in reading.assessments[0].findings[0].evidence
+
+
+def test_a_belts_lines_are_named_and_not_stall():
+    reading = Machine().lines({0.31: 3, 0.62: 7.5}).assess(belt_order=0.31, **FAN)
+    assert found(reading) == {"velocity"}
+    assert "2× belt" in reading.assessments[0].findings[0].evidence
+
+
+def test_a_drifting_sensor_is_no_surge():
+    machine = Machine()
+    machine.samples += 3e-3 * machine.random.normal(size=len(machine.samples)).cumsum()
+    assert "stall" not in found(machine.assess(**FAN))
+
+
+def test_gears_are_blamed_for_strong_sidebands_or_a_tooth_that_strikes_and_not_for_meshing():
+    def meshing():
+        return Machine().lines({31: 1.0, 30: 0.1, 32: 0.1})
+
+    gears = {"teeth": 31, "mating_teeth": 47}
+    assert not found(meshing().assess(**gears))
+    assert found(meshing().lines(dict.fromkeys((28, 29, 30, 32, 33, 34), 0.6)).assess(**gears)) == {"gear"}
+    assert found(meshing().impacts(31 / 47, 3, jitter=0).assess(**gears)) == {"gear"}
+
+
+@pytest.mark.parametrize(
+    ("machine", "limits"),
+    [
+        ({}, (6.3, 11.8, 12.5)),
+        ({"power_kw": 300, "mounting": "rigid"}, (4.5, 7.1, 9.0)),
+        ({"power_kw": 800, "mounting": "rigid"}, (2.3, 4.5, 7.1)),
+        ({"power_kw": 800}, (3.5, 7.1, 11.0)),
+        ({"standard": "14694-BV-4", "mounting": "rigid"}, (2.8, 4.5, 7.1)),
+        ({"velocity_limits_mm_s": (1, 2, 3), "power_kw": 800}, (1, 2, 3)),
+    ],
+)
+def test_velocity_limits_follow_the_fan_and_protect_with_no_speed_given(machine, limits):
+    for mm_s, zone, kinds in (
+        (0.97 * limits[1], "B", set()),
+        (1.03 * limits[1], "C", {"velocity"}),
+        (20, "D", LEVELS),
+    ):
+        reading = Machine(rate_hz=5120, noise_g=1e-3, sound=False).hum(70, mm_s).assess(rpm=None, **machine)
+        assert (reading.velocity_limits_mm_s, reading.levels[0].zone, found(reading)) == (limits, zone, kinds)
+        assert "velocity" not in ruled_out(reading)
+
+
+def test_a_clipped_sensor_can_raise_a_level_but_names_and_clears_nothing():
+    loud, quiet = Machine().lines({1: 8}), Machine()
+    assert found(loud.assess(frame=loud.frame(condition="clipped"), **FAN)) <= LEVELS
+    assert (
+        "at least"
+        in loud.assess(frame=loud.frame(condition="clipped"), **FAN).assessments[0].findings[0].evidence
+    )
+    assert ruled_out(quiet.assess(frame=quiet.frame(condition="clipped"), **FAN)) == {"stopped"}
+
+
+@pytest.mark.parametrize(
+    ("condition", "spoil"), [("open", 1), ("good", np.nan), ("good", 0), ("good", 1e200)]
+)
+def test_an_untrusted_or_unusable_signal_gives_no_level_and_clears_nothing(condition, spoil):
+    machine = Machine().lines({1: 20})
+    machine.samples *= spoil
+    reading = machine.assess(frame=machine.frame(condition=condition), **FAN)
+    assert (reading.levels[0].velocity_mm_s, found(reading), ruled_out(reading)) == (None, set(), set())
+
+
+def test_volts_give_no_velocity_and_say_so():
+    machine = Machine().lines({1: 20})
+    reading = machine.assess(frame=machine.frame(unit="V"), **FAN)
+    assert (reading.levels[0].velocity_mm_s, found(reading)) == (None, set())
+    assert any("--unit" in gap for gap in reading.not_assessed)

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+
+from benchmarks.false_alarms import trial
+from edge.config import Config
+from edge.diagnose.frames import FrameReading
+from edge.diagnose.physics import Physics
+from edge.pipeline import Pipeline
+from edge.records import AlarmChange, Block
+from hwsim.fan import CHANNEL_NAMES, FAULTS, SETTINGS, SimulatedFan
+from tests.machines import Machine, found
+
+
+class Run:
+    def __init__(self, **options):
+        self.fan = SimulatedFan(rate_hz=12_000, **options)
+        self.pipeline = Pipeline(Config.model_validate(SETTINGS), CHANNEL_NAMES)
+        self.start, self.frames, self.alarms = 0, [], []
+
+    def go(self, seconds):
+        block = Block(self.fan.stream, self.start, self.fan.read(12_000 * seconds))
+        self.start = block.end
+        for event in self.pipeline.push(block):
+            if isinstance(event, FrameReading):
+                self.frames.append(event)
+            elif isinstance(event, AlarmChange) and event.change in ("raised", "cleared"):
+                self.alarms.append((event.kind, event.change))
+        return self
+
+
+@pytest.mark.parametrize("rpm", [1395, 1490, 1550, 1110, 750, 500])
+def test_the_signal_gives_the_speed_near_nominal_or_far_below_it_on_a_drive(rpm):
+    reading = Machine(rpm).lines({9: 0.6}).hum(50, 0.2).hum(100, 0.5).assess(rpm=1500, blades=9)
+    assert (reading.state, reading.rpm) == ("steady", pytest.approx(rpm, rel=1e-3))
+
+
+def test_with_no_shaft_line_the_speed_is_unknown_and_not_the_mains():
+    reading = Machine(sound=False).hum(100, 1).assess(rpm=1500)
+    assert (reading.state, reading.rpm) == ("unknown", None)
+
+
+def test_the_drives_speed_is_refined_from_the_signal():
+    machine = Machine(880)
+    assert machine.assess(frame=machine.frame(drive_rpm=900), rpm=None).rpm == pytest.approx(880, abs=1)
+
+
+@pytest.mark.parametrize("said", [{"tachometer": np.zeros(51_200)}, {"drive_rpm": 0.0}])
+def test_a_tachometer_or_drive_at_rest_means_stopped_unless_the_shaft_is_heard(said):
+    resting, running = Machine(sound=False, noise_g=0.01), Machine()
+    reading = resting.assess(frame=resting.frame(**said), rpm=1480)
+    assert (reading.state, found(reading), reading.assessments[0].absent) == ("stopped", {"stopped"}, set())
+    assert running.assess(frame=running.frame(**said)).state == "steady"
+
+
+def test_a_fan_that_stops_beside_a_running_one_is_stopped():
+    physics = Physics(Config.model_validate({"machine": {"rpm": 1480}}))
+    physics.assess(Machine(noise_g=0.5).lines({1: 3, 11: 1}).frame(), frozenset())
+    assert found(physics.assess(Machine(sound=False, noise_g=0.02).frame(end_s=6), frozenset())) == {
+        "stopped"
+    }
+
+
+@pytest.mark.parametrize("tachometer", [False, True])
+def test_a_ramp_is_changing_and_then_steady_again(tachometer):
+    run = Run(tachometer=tachometer).go(6)
+    run.fan.set_speed(900, 10)
+    states = [frame.state for frame in run.go(20).frames]
+    assert (states[0], set(states[3:6]), states[-1]) == ("steady", {"changing"}, "steady")
+    assert run.frames[-1].rpm == pytest.approx(900, rel=0.01) and not run.alarms
+
+
+@pytest.mark.parametrize("over_s", [2, 100])
+def test_coasting_to_a_stop_clears_no_fault(over_s):
+    run = Run()
+    run.fan.set_fault("unbalance")
+    raised = list(run.go(10).alarms)
+    run.fan.set_speed(0, over_s)
+    assert ("unbalance", "raised") in raised
+    assert run.go(over_s + 12).alarms == [*raised, ("stopped", "raised")]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_each_fault_of_a_long_calm_fan_is_one_alarm_within_twelve_seconds_and_clears(fault):
+    run = Run(seed=FAULTS.index(fault)).go(14)
+    run.fan.set_fault(fault)
+    assert [each for each in run.go(12).alarms if "velocity" not in each[0]] == [(fault, "raised")]
+    run.fan.set_fault(fault, 0)
+    assert (fault, "cleared") in run.go(14).alarms
+
+
+def test_a_fault_too_small_to_move_any_level_is_still_found_on_a_calm_fan():
+    physics = Physics(Config.model_validate({"machine": {"rpm": 1480, "bearing": "6205"}}))
+    kinds = []
+    for step in range(10):
+        machine = Machine(seed=step, noise_g=0.002).lines({200: 1})
+        frame = (machine.impacts(3.58, 0.08) if step >= 5 else machine).frame(end_s=4 + 2 * step)
+        kinds.append(found(physics.assess(frame, frozenset())))
+    assert kinds[:6] == [set()] * 6 and kinds[-2:] == [{"outer_race"}] * 2
+
+
+def test_a_healthy_fan_through_changes_and_knocks_raises_no_false_alarm():
+    counts, false = trial(seed=3, run_s=600)
+    assert counts["changes of state"] >= 3 and counts["knocks"] >= 3
+    assert not false and not counts["steady frames called otherwise"]

@@ -1,0 +1,85 @@
+import json
+
+import pytest
+
+from edge.config import Config
+from edge.errors import StateError
+from edge.store.baseline import NAME, StoredBaseline, read_baseline
+
+FEATURES = {"a [m/s2]": {"velocity": 2.0}, "entropy of a": {"mvAAPE": 4.0}}
+
+
+@pytest.fixture
+def daemon(tmp_path):
+    stored = StoredBaseline(tmp_path, Config())
+    for _ in range(3):
+        stored.baseline.learn(1480, FEATURES, 60)
+    stored.sync()
+    return stored
+
+
+def test_learning_goes_on_after_a_restart(daemon, tmp_path):
+    assert daemon.baseline.states[0].limits
+    assert StoredBaseline(tmp_path, Config()).baseline == daemon.baseline
+
+
+def test_show_reads_what_the_daemon_has_learnt(daemon, tmp_path, fanwatch):
+    (state,) = fanwatch("baseline", "show", "--state", tmp_path, "--json").json[0]["states"]
+    assert (state["rpm"], state["status"]) == (1480, "learning")
+    assert state["limits"]["a [m/s2]"]["velocity"]["usual"] == pytest.approx(2)
+    assert "1480 rpm: learning" in fanwatch("baseline", "--state", tmp_path).out
+
+
+@pytest.mark.parametrize(("words", "hours"), [(["reset"], 24), (["learn", "--hours", 2], 2)])
+def test_a_running_daemon_takes_up_a_command_rather_than_overwriting_it(
+    daemon, tmp_path, fanwatch, words, hours
+):
+    held = daemon.baseline
+    assert fanwatch("baseline", *words, "--state", tmp_path).code == 0
+    held.learn(1480, FEATURES, 60)
+    daemon.sync()
+    assert (held.states, held.wanted_s) == ([], 3600 * hours)
+    assert read_baseline(tmp_path / "baseline.previous.json").states
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda text: text.replace('"version":1', '"version":2'), "version 2"),
+        (lambda text: text.replace("fanwatch baseline", "recipe"), "recipe"),
+        (lambda text: text[:100], "damaged"),
+        (lambda text: text.replace("1480", "-1"), "damaged"),
+        (lambda text: json.dumps([1]), "damaged"),
+    ],
+)
+def test_a_newer_foreign_or_damaged_file_is_refused_and_never_overwritten(
+    daemon, tmp_path, fanwatch, spoil, cause
+):
+    path = tmp_path / NAME
+    path.write_text(text := spoil(path.read_text()))
+    with pytest.raises(StateError, match=cause):
+        read_baseline(path)
+    again = StoredBaseline(tmp_path, Config())
+    again.baseline.learn(1480, FEATURES, 600)
+    again.sync()
+    assert cause in again.problem
+    assert fanwatch("baseline", "reset", "--state", tmp_path).code == 2
+    assert path.read_text() == text
+
+
+def test_a_failed_write_is_a_problem_until_one_succeeds(daemon, tmp_path):
+    (tmp_path / "baseline.partial").mkdir()
+    daemon.baseline.learn(1480, FEATURES, 60)
+    daemon.sync()
+    assert "cannot be written" in daemon.problem
+    (tmp_path / "baseline.partial").rmdir()
+    daemon.sync()
+    assert daemon.problem is None and read_baseline(tmp_path / NAME) == daemon.baseline
+
+
+def test_learning_is_refused_while_the_fan_is_in_alarm(cwru, tmp_path, fanwatch):
+    fanwatch("replay", cwru / "105.mat", "--bearing", 6205, "--speed", "max", "--state", tmp_path)
+    for files in ([], [cwru / "105.mat", "--bearing", 6205]):
+        result = fanwatch("baseline", "learn", *files, "--state", tmp_path)
+        assert result.code == 2 and "inner_race" in result.err
+    assert not (tmp_path / NAME).exists()
