@@ -53,12 +53,13 @@ class Run:
     alarms: list = field(default_factory=list)
     readings: list = field(default_factory=list)
     time_s: float = 0.0
-    live = False
+    live: bool = True
 
     def play(self, folder, script, model=None):
         self._source, self._script = source_for(self.settings), script
         self.channel_names = self._source.channel_names
         with closing(Monitor(Config(**self.settings), self, model, folder, "live", self)) as monitor:
+            self.live = False  # from here that only spares us the reader thread
             monitor.run(Event())
         return self
 

@@ -38,11 +38,11 @@ def sample(plan: Plan, seconds: float, stop: Event | None = None) -> Generator[B
                     yield replace(item, stream=stream, start=start, samples=item.samples[:, :left])
                 if left <= item.samples.shape[1]:
                     return
-            elif isinstance(item, Outage) and not item.expected:
-                if item.reason != SILENT:
-                    raise DaqLostError(source.latest_trouble)
+            elif isinstance(item, Outage) and item.reason == SILENT:
                 if item.time_s - heard_s > PATIENCE_S:
                     raise DaqLostError(Trouble("rebuild", SILENT, "restart the computer"))
+            elif isinstance(item, Outage) and not item.expected:
+                raise DaqLostError(source.latest_trouble)
     finally:
         stop.set()
         # The reader closes its task before it ends, which frees the DAQ for whoever is next.

@@ -31,6 +31,8 @@ class Shape(NamedTuple):
     piled: float
     """Samples heaped on the highest or lowest value."""
     at_full_scale: float
+    railed: float
+    """1 if it does little but dwell on its highest and lowest value by turns."""
 
 
 def measure(samples: Samples, full_scales: Samples) -> list[Shape]:
@@ -87,6 +89,16 @@ def _describe(x: Samples, limit: float, shape: Samples) -> None:
         x, bottom, at_bottom, top - bottom, quantum
     )
     shape[7] = beyond
+    shape[8] = at_top + at_bottom > 0.8 * len(x) and _dwells(x)
+
+
+@numba.njit(cache=True, nogil=True)
+def _dwells(x: Samples) -> bool:
+    """A tone at a third or a quarter of the rate can have only two values too, but never thrice in a row."""
+    for n in range(2, len(x)):  # noqa: SIM110 (numba has no any() of a generator)
+        if x[n] == x[n - 1] == x[n - 2]:
+            return True
+    return False
 
 
 @numba.njit(cache=True, nogil=True)

@@ -27,6 +27,7 @@ QUIET_G = 0.003
 # a repair can take away more: so above NEVER_QUIET_G no fall counts, and with no unit it must be deeper.
 FALL, FALL_WITHOUT_UNIT, NEVER_QUIET_G = 20.0, 50.0, 0.01
 BELOW_PEERS_WITHOUT_UNIT = 300.0
+RAILS_ABOVE_G = 0.05
 # A quiet channel is at fault only beside one that clearly runs; a coasting fan takes them down together.
 RUNS_ABOVE_QUIET, CONTRAST = 1.5, 8.0
 LEVEL_RISES_S, LEVEL_FALLS_S = 5.0, 3600.0
@@ -93,14 +94,18 @@ class _Track:
         """What this step says of the channel, without regard to the others."""
         resolved = shape.stride >= 3 and shape.rms >= 3 * shape.quantum
         # A coarse converter shows a machine at rest as its last bit flickering, or as nothing at all.
-        self._faded = shape.ties > 0.5 and shape.rms < 0.8 * shape.quantum if shape.rms else self._faded
+        # An input that is thrown from rail to rail has two values too: only its size tells them apart.
+        loud = RAILS_ABOVE_G if self.in_g else RUNS_ABOVE_QUIET * self._running_level or math.inf
+        railed = shape.railed and self._scale * shape.rms > loud
+        if shape.rms:
+            self._faded = shape.ties > 0.5 and shape.rms < 0.8 * shape.quantum and not railed
         if flag in ("open", "short"):
             self.defect = flag
         elif math.isnan(shape.rms):
             self.defect = "non_finite"
         elif shape.rms == 0:
             self.defect = None if self._faded else "flat"
-        elif flag or shape.at_full_scale >= 3 or (shape.piled and shape.rms > shape.quantum):
+        elif flag or railed or shape.at_full_scale >= 3 or (shape.piled and shape.rms > shape.quantum):
             self.defect = "clipped"
         else:
             self.defect = "stuck" if shape.held and resolved else None

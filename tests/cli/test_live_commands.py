@@ -11,6 +11,7 @@ import pytest
 
 from edge.cli.live import open_rig
 from edge.cli.standin import obey
+from edge.diagnose.classifier import load_model
 from edge.errors import ConfigError
 from edge.formats import open_recording
 from edge.shipped import SYSTEMD
@@ -27,6 +28,7 @@ def device():
 def check(fanwatch, tmp_path):
     def run(settings):
         result = fanwatch("check", "--config", write_rig(tmp_path, settings), "--json")
+        assert result.code != 2, result.err
         return result.code, {row["check"]: row for row in result.json}
 
     return run
@@ -38,7 +40,7 @@ def verdicts(rows):
 
 def test_check_passes_a_sound_rig_and_leaves_no_trace(check, device, mosquitto, tmp_path):
     code, rows = check(
-        rig(device.port, model={"file": "sim-fan"}, mqtt={"url": mosquitto.url}, history={"quota_mb": 100})
+        rig(device.port, model={"file": "sim-fan"}, mqtt={"url": mosquitto.url}, history={"quota_mb": 200})
     )
     names = ["config", "model", "driver", "daq", "sensor DE", "sensor NDE", "broker", "disk"]
     assert (code, verdicts(rows)) == (0, dict.fromkeys(names, "ok"))
@@ -111,6 +113,26 @@ def test_a_recording_is_labelled_and_opens_in_nptdms_and_replay(fanwatch, device
     assert file.groups()[0]["DE"].time_track()[-1] == pytest.approx(8.05, abs=1e-3)
     replayed = fanwatch("replay", path, "--config", config, "--speed", "max", "--json").json
     assert {line["kind"] for line in replayed if line["type"] == "alarm"} == {"outer_race"}
+
+
+def test_train_takes_its_labels_from_the_recordings(fanwatch, device, tmp_path):
+    config, folder = write_rig(tmp_path, rig(device.port)), tmp_path / "recordings"
+    folder.mkdir()
+    for number, label in enumerate(["normal", "outer_race"] * 2):
+        device.fan.set_fault("outer_race", number % 2)
+        device.fan.read(6400)  # what was made before the change
+        fanwatch("record", folder / f"{number}.tdms", "--config", config, "--seconds", 3, "--label", label)
+
+    assert fanwatch("train", folder, "--out", tmp_path / "own.onnx").code == 0
+    assert load_model(str(tmp_path / "own.onnx")).faults == {"outer_race"}
+
+
+def test_check_gives_up_on_a_driver_that_hangs(check, device, monkeypatch):
+    monkeypatch.setattr("edge.daemon.reader.SILENCE_S", 0)
+    monkeypatch.setattr("edge.daemon.sampling.PATIENCE_S", 0)
+    device.hang()
+    code, rows = check(rig(device.port))
+    assert code == 1 and "stopped answering" in rows["daq"]["detail"]
 
 
 def test_a_recording_warns_of_a_broken_sensor(fanwatch, device, tmp_path):

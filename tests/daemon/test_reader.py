@@ -49,19 +49,20 @@ def test_the_reader_never_waits_for_the_worker_and_what_it_drops_is_a_gap():
     assert intake.gaps == 1
 
 
-def test_a_source_that_hangs_is_reported_and_does_not_hold_up_a_stop(monkeypatch):
+@pytest.mark.parametrize(("first", "expected"), [(second(0), False), (Outage(1, "settling", True), True)])
+def test_a_source_that_hangs_is_reported_and_does_not_hold_up_a_stop(first, expected, monkeypatch):
     monkeypatch.setattr(reader, "SILENCE_S", 0)
     stop, released = Event(), Event()
 
     def read(stop):
-        yield second(0)
+        yield first
         released.wait(30)
 
     items = read_live(Script(read), Clock(), stop)
     next(items)
     outage = next(items)
     stop.set()
-    assert outage.reason == SILENT and outage.time_s > 1
+    assert outage.reason == SILENT and outage.time_s > 1 and outage.expected == expected
     assert list(items) == []
     released.set()
 
@@ -80,17 +81,17 @@ def test_gaps_are_a_problem_only_while_they_keep_coming():
     problems = []
     for number in range(0, 14, 2):
         intake.note(second(number))
-        problems.append(intake.problem(number + 1))
+        problems.append(intake.fault(number + 1))
     assert problems[:-1] == [None] * 6 and "lost" in problems[-1]
-    assert intake.problem(60) is None
+    assert intake.fault(60) is None
 
 
-def test_settling_neither_raises_a_problem_nor_ends_one():
+def test_an_expected_pause_is_a_fault_only_if_it_goes_on():
     intake = Intake(live=True)
-    intake.note(Outage(0, "settling", expected=True))
-    assert intake.problem(0) is None
-    intake.note(Outage(1, "unplugged"))
+    intake.note(second(0))
     intake.note(Outage(2, "settling", expected=True))
-    assert intake.problem(2) == "unplugged"
-    intake.note(second(3))
-    assert intake.problem(4) is None
+    assert (intake.fault(6), intake.fault(60)) == (None, "settling")
+    intake.note(Outage(7, "unplugged"))
+    assert intake.fault(7) == "unplugged"
+    intake.note(second(8))
+    assert intake.fault(9) is None

@@ -13,7 +13,7 @@ from threading import Event, Semaphore, Thread
 import pytest
 
 from edge.config import Config
-from edge.daemon import reader
+from edge.daemon import intake, reader
 from edge.daemon.monitor import Monitor
 from edge.shipped import SYSTEMD
 from tests.rig import quick_standin, rig, source_for, write_rig
@@ -108,6 +108,7 @@ def test_waiting_for_an_absent_daq_is_ready_and_feeds_the_watchdog(systemd, tmp_
 
 def test_a_hung_driver_raises_daq_and_starves_the_watchdog(systemd, tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "SILENCE_S", 0)
+    monkeypatch.setattr(intake, "LONGEST_PAUSE_S", 0)
     with quick_standin() as device:
         device.hang()
         with closing(Worker(rig(device.port), tmp_path)) as worker:

@@ -65,6 +65,7 @@ BREAKS = {
     "one infinity a second": ("non_finite", lambda x: now_and_then(x, np.inf, 1, 1e-4)),
     "hard clip": ("clipped", lambda x: np.clip(x, -0.01, 0.01)),
     "light clip": ("clipped", lambda x: np.clip(x, -2.3 * x.std(), 2.3 * x.std())),
+    "rail to rail": ("clipped", lambda x: np.where(x > 0, 5.0, -5.0)),
     "one-sided clip": ("clipped", lambda x: np.minimum(x, x.std())),
     "8-bit clip": ("clipped", lambda x: np.clip(np.round(x / x.std() * 90), -128, 127) / 900),
     "clips in bursts": ("clipped", lambda x: np.clip(now_and_then(x, 50 * x, 1, 0.05), -2, 2)),
@@ -229,5 +230,6 @@ def test_the_kernel_agrees_with_its_naive_twin(seed):
         30 + seed,
         np.sum((x == 2) | (x == 4.5)),
         np.sum(x >= 0.99 * 4),
+        0,
     )
     assert measure(x[None], np.array([4.0]))[0] == pytest.approx(naive)
