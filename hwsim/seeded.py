@@ -28,7 +28,7 @@ def write_dataset(folder: Path, seconds: float = 2.2, speeds: tuple[float, ...] 
         fan = SimulatedFan(seed, rpm=rpm)
         if size:
             fan.set_fault(label, size)
-        samples = fan.read(round(seconds * fan.stream.rate_hz)).astype(np.float32)
+        samples = fan.read(round(seconds * fan.stream.rate_hz))
         with writing_tdms(folder / f"{seed}.tdms", fan.stream, datetime.fromtimestamp(0, UTC)) as writer:
             writer.write(Block(fan.stream, 0, samples))
         rows.append((f"{seed}.tdms", label, f"{speed:.0%} speed"))

@@ -1,6 +1,6 @@
 """`fanwatch train` and `fanwatch evaluate`."""
 
-import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,7 +12,7 @@ from typer import Argument, Option, Typer
 
 from edge.cli import options
 from edge.cli.output import console, print_json, print_table
-from edge.errors import ConfigError, ModelError
+from edge.errors import ConfigError
 
 if TYPE_CHECKING:
     from edge.train.datasets import Dataset
@@ -59,7 +59,7 @@ def train(
     names = options.split_channels(channels)
     with _open(dataset, names, rate, unit, rpm, bearing, orders, model_rate) as data:
         out = out or Path(f"{data.name}.onnx")
-        _check_target(out)
+        training.check_target(out)
         trained = training.train(data, recipe, classifier, split, seed, _progress)
     card = trained.save(out)
     if as_json:
@@ -150,25 +150,20 @@ def _open(
         yield replace(load(write_dataset(Path(folder))), name=source, credit=CREDIT)
 
 
-def _check_target(out: Path) -> None:
-    """Before the work, not after it. Neither file may take the place of anything but its own kind."""
-    if out.suffix.lower() != ".onnx" or out.is_dir():
-        raise ConfigError(f"--out {out}: name a file that ends in .onnx")
-    if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
-        raise ModelError(f"{out}: cannot be written: {out.parent} is not a folder you may write in")
-    from edge.train.training import check_replaceable
-
-    check_replaceable(out)
-
-
 def _listed(values: list[str] | None) -> list[Any]:
     return list(dict.fromkeys(name.strip() for value in values or () for name in value.split(",")))
 
 
 def _progress(items: Iterable[Any], count: int, job: str) -> Iterable[Any]:
+    """A bar on a terminal, and a line in the log otherwise."""
+    import structlog
     from rich.progress import track
 
-    return track(items, job, count, console=console(stderr=True))
+    if sys.stderr.isatty():
+        yield from track(items, job, count, console=console(stderr=True))
+    else:
+        yield from items
+        structlog.get_logger().info("step done", step=job, parts=count)
 
 
 def _rows(scores: Sequence["Score"]) -> tuple[list[str], list[list[str]]]:

@@ -1,5 +1,6 @@
 """A model file, and its verdict on a window."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from edge.shipped import MODELS
 
 MAX_MODEL_BYTES = 2**27
 LEAST_CONFIDENCE = 0.5
+_OUTPUTS = ["confidence", "distance"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,7 @@ class Classifier:
             )
         self.rate_hz, self.channels = about.rate_hz, about.channels
         self.faults = frozenset(label.fault for label in about.classes) - {"normal"}
+        self._ceiling = np.array(about.healthy_ceiling or np.inf)
         self._try_out()
 
     def rows(self, stream: Stream, names: Sequence[str] | None = None) -> list[int]:
@@ -85,20 +88,27 @@ class Classifier:
 
         So a strange window can be a fault or `unknown`, but never `normal`.
         """
-        if not np.isfinite(features).all():
+        if not math.isfinite(features @ features):
             return None
         about = self.metadata
-        confidence, distance = (output[0] for output in self._session.run(None, {"features": features[None]}))
-        best = int(confidence.argmax())
-        guess, sure = about.classes[best], float(confidence[best])
-        if distance[best] <= about.novelty_limit and sure >= LEAST_CONFIDENCE:
-            return Verdict(guess.fault, guess.severity, sure, guess)
-        clear = [line for line in about.lines if features[line.column] >= line.limit]
-        if len(clear) != 1:
-            return Verdict("unknown", None, 0.0, guess)
-        fitting = (place for place, label in enumerate(about.classes) if label.fault == clear[0].fault)
-        guess = about.classes[max(fitting, key=confidence.__getitem__)]
-        return Verdict(guess.fault, None, clear[0].precision, guess)
+        confidence, distance = self._session.run(_OUTPUTS, {"features": features[None]})
+        best = confidence.argmax()
+        guess, sure = about.classes[best], confidence.item(best)
+        familiar = distance.item(best) <= about.novelty_limit and sure >= LEAST_CONFIDENCE
+        clear = [line for line in about.lines if features.item(line.column) >= line.limit]
+        if familiar:
+            if guess.fault == "normal":
+                # A distance over all the features hardly feels one band that has grown.
+                doubted = bool((features > self._ceiling).any())
+            else:
+                doubted = bool(clear) and all(line.fault != guess.fault for line in clear)
+            if not doubted:
+                return Verdict(guess.fault, guess.severity, sure, guess)
+        elif len(clear) == 1:
+            fitting = (place for place, label in enumerate(about.classes) if label.fault == clear[0].fault)
+            guess = about.classes[max(fitting, key=confidence.item)]
+            return Verdict(guess.fault, None, clear[0].precision, guess)
+        return Verdict("unknown", None, 0.0, guess)
 
     def _features(self, window: Window) -> Samples:
         return np.asarray(self.recipe.extract(window, **self.metadata.settings), np.float64)
@@ -109,7 +119,8 @@ class Classifier:
         noise = np.random.default_rng(0).standard_normal((len(self.channels), WINDOW))
         try:
             features = self._features(Window(noise, self.rate_hz))
-            outputs = self._session.run(None, {"features": features[None]})
+            np.broadcast_to(self._ceiling, features.shape)
+            outputs = self._session.run(_OUTPUTS, {"features": features[None]})
         except Exception as error:
             raise ModelError(f"does not fit its recipe {about.recipe!r} ({error}); retrain it") from error
         shapes = [np.shape(output) for output in outputs]
@@ -124,7 +135,7 @@ def _metadata(entries: dict[str, str]) -> Metadata:
         raise ModelError("is an ONNX file that does not say how to feed it; make one with `fanwatch train`")
     if entries[FORMAT_KEY] != str(FORMAT):
         raise ModelError(
-            f"has model format {entries[FORMAT_KEY][:16]}, and this fanwatch reads {FORMAT}; upgrade or retrain"
+            f"has format {entries[FORMAT_KEY][:16]}, and this fanwatch reads {FORMAT}; upgrade or retrain"
         )
     try:
         return Metadata.model_validate_json(entries.get(METADATA_KEY, ""))

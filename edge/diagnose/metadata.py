@@ -44,12 +44,14 @@ class Metadata(_Record):
 
     rate_hz: Annotated[float, Field(ge=1, le=1e7)]
     window: Literal[2048] = 2048
-    channels: Annotated[tuple[Text, ...], Field(min_length=1, max_length=MAX_CHANNELS)]
-    recipe: Text
+    channels: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_CHANNELS)]
+    recipe: str
     recipe_version: int
     settings: dict[str, FiniteFloat]
     classes: Annotated[tuple[Label, ...], Field(min_length=2)]
     novelty_limit: Positive
+    healthy_ceiling: tuple[FiniteFloat, ...] | None = None
+    """A window with any feature above its value here is never `normal`."""
     lines: tuple[FaultLine, ...] = ()
     provenance: dict[str, JsonValue] = {}
 

@@ -15,7 +15,6 @@ from edge.records import WINDOW, Samples
 
 Settings = Mapping[str, float]
 ENTRY_POINTS = "fanwatch.recipes"
-RACES = ("inner_race", "outer_race")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +47,7 @@ def _robust(window: Window, rpm: float | None = None, **orders: float) -> Sample
     parts = [window.entropy, spectral.band_levels(spectrum), spectral.envelope_levels(envelope)]
     if orders:
         shaft_bins = (window.rpm or rpm or 0) / 60 * WINDOW / window.rate_hz
-        parts.append(spectral.line_evidence(envelope, tuple(orders.values()), shaft_bins))
+        parts.append(spectral.line_evidence(envelope, np.array([*orders.values()], float), shaft_bins))
     return np.concatenate(parts, axis=None)
 
 
@@ -79,7 +78,7 @@ def _vmd_names(channels: Sequence[str], rate_hz: float, modes: float, alpha: flo
 
 
 DEFAULT_RECIPE = "robust"
-_RECIPES = {
+_BUILT_IN = {
     recipe.name: recipe
     for recipe in (
         Recipe(DEFAULT_RECIPE, _robust, _robust_names),
@@ -87,12 +86,14 @@ _RECIPES = {
         Recipe("vmd", _vmd, _vmd_names),
     )
 }
+_RECIPES = dict(_BUILT_IN)
 
 
 def register(recipe: Recipe) -> Recipe:
     """Make a recipe known to this process. An installed entry point makes it known to every one."""
-    if _RECIPES.setdefault(recipe.name, recipe) != recipe:
+    if _BUILT_IN.get(recipe.name, recipe) != recipe:
         raise ModelError(f"there is already a recipe named {recipe.name!r}; give yours another name")
+    _RECIPES[recipe.name] = recipe
     return recipe
 
 

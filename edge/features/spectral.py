@@ -4,9 +4,9 @@ Edges are in bins, so they scale with the rate. All stop at 0.4 of it, below whi
 loggers and resamplers are flat: above it a model would learn how a file was made.
 """
 
-from functools import lru_cache
-from itertools import pairwise
+import math
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,90 +14,131 @@ from edge.records import WINDOW, Samples
 
 Spectrum = NDArray[np.complex128]
 
-# Narrow where the shaft's harmonics lie, then even: resonances are no wider at 4 kHz than at 1 kHz.
-BAND_EDGES = np.r_[2:16:2, 16:32:4, 32:64:8, 64:817:16]
+# Narrow where the rotor's tones lie, then even: resonances are no wider at 4 kHz than at 1 kHz.
+TONE_BINS = 64
+BAND_EDGES = np.r_[2:16:2, 16:32:4, 32:TONE_BINS:8, TONE_BINS:817:16]
 ENVELOPE_EDGES = np.array([1, 3, 6, 9, 13, 17, 22, 28, 35, 44, 56, 80, 128])
 SPEED_TOLERANCE = 0.02
 
-_RINGING = slice(WINDOW // 6, BAND_EDGES[-1])
-_ENVELOPE_POINTS = 512
-_ZOOM = 2
+_RINGING_FROM, _RINGING_TO = WINDOW // 6, int(BAND_EDGES[-1])
+_POINTS = 512
+_TAPER = np.sin(np.pi / 2 * np.minimum(np.minimum(np.arange(_POINTS), np.arange(_POINTS)[::-1]) / 64, 1)) ** 2
 _HARMONICS = 3
+_SPEEDS = 9
+_FLOOR_REACH = 20
 _TINY = 1e-300
 
 
-def _averaging(edges: NDArray[np.int_]) -> Samples:
-    """The matrix that takes bins to the mean of each band."""
-    bins = np.arange(edges[-1])
-    return np.array([((low <= bins) & (bins < high)) / (high - low) for low, high in pairwise(edges)]).T
-
-
-_BAND_WIDTHS = np.diff(BAND_EDGES)
-_BAND_SHARES = _BAND_WIDTHS / _BAND_WIDTHS.sum()
-_ENVELOPE_BANDS = _averaging(_ZOOM * ENVELOPE_EDGES)
-_FROM_END = np.minimum(np.arange(_ENVELOPE_POINTS), np.arange(_ENVELOPE_POINTS)[::-1]) / _ENVELOPE_POINTS
-_TAPER = np.sin(np.pi / 2 * np.minimum(8 * _FROM_END, 1)) ** 2
-
-
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def band_levels(spectrum: Spectrum) -> Samples:
-    """Channels × bands: the mean log power of each band, less the channel's.
+    """Channels × bands: log power under a Hann window, less the channel's floor.
 
-    A mean of logarithms follows the floor, which the machine's state shapes. A mean of powers would follow
-    the tones, which come and go with the load.
+    The narrow bands take the mean power, and so follow the rotor's tones. The even ones take the mean of the
+    logarithms, which follows the floor: tones up there come and go with the load.
     """
-    low, high = BAND_EDGES[0], BAND_EDGES[-1]
-    hann = 2 * spectrum[:, low:high] - spectrum[:, low - 1 : high - 1] - spectrum[:, low + 1 : high + 1]
-    levels = np.add.reduceat(np.log(np.abs(hann) + _TINY), BAND_EDGES[:-1] - low, axis=1) * (2 / _BAND_WIDTHS)
-    return levels - (levels @ _BAND_SHARES)[:, None]
+    levels = np.empty((len(spectrum), len(BAND_EDGES) - 1))
+    for channel in range(len(spectrum)):
+        row, floor = spectrum[channel], 0.0
+        for band in range(len(BAND_EDGES) - 1):
+            low, high = BAND_EDGES[band], BAND_EDGES[band + 1]
+            total, logs, product = 0.0, 0.0, 1.0
+            for k in range(low, high):
+                hann = 2 * row[k] - row[k - 1] - row[k + 1]
+                power = hann.real**2 + hann.imag**2
+                total += power
+                product *= power
+                if k % 4 == 3:  # one logarithm for four bins; more could overflow
+                    logs, product = logs + math.log(product + _TINY), 1.0
+            if low < TONE_BINS:
+                levels[channel, band] = math.log(total / (high - low) + _TINY)
+            else:
+                levels[channel, band] = logs / (high - low)
+                floor += logs / (_RINGING_TO - TONE_BINS)
+        for band in range(len(BAND_EDGES) - 1):
+            levels[channel, band] -= floor
+    return levels
 
 
-def envelope_spectrum(spectrum: Spectrum) -> Samples:
-    """Channels × half-bins: the envelope's amplitudes, in the band where impacts ring.
+def envelope_spectrum(spectrum: Spectrum) -> Spectrum:
+    """Channels × half-bins: the spectrum of the envelope, in the band where impacts ring.
 
     Only the band's phases are kept, which removes tones and the mounting's resonances alike.
     """
-    band = spectrum[:, _RINGING]
-    envelope = np.abs(np.fft.ifft(band * (1 / (np.abs(band) + _TINY)), _ENVELOPE_POINTS))
-    envelope -= envelope.sum(axis=1, keepdims=True) / _ENVELOPE_POINTS
-    return np.abs(np.fft.rfft(envelope * _TAPER, _ZOOM * _ENVELOPE_POINTS)) + 1e-12
+    return np.fft.rfft(_tapered_envelope(np.fft.ifft(_phases(spectrum))))
 
 
-def envelope_levels(envelope: Samples) -> Samples:
-    return np.log(np.square(envelope[:, : len(_ENVELOPE_BANDS)]) @ _ENVELOPE_BANDS)
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _phases(spectrum: Spectrum) -> Spectrum:
+    phases = np.empty((len(spectrum), _POINTS), np.complex128)
+    for channel in range(len(spectrum)):
+        for k in range(_POINTS):
+            z = spectrum[channel, _RINGING_FROM + k]
+            scale = (_RINGING_FROM + k < _RINGING_TO) / math.sqrt(z.real**2 + z.imag**2 + _TINY)
+            phases[channel, k] = complex(z.real * scale, z.imag * scale)
+    return phases
 
 
-def line_evidence(envelope: Samples, orders: tuple[float, ...], shaft_bins: float) -> Samples:
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _tapered_envelope(analytic: Spectrum) -> Samples:
+    """Less its mean, and padded to twice its length."""
+    envelope = np.empty((len(analytic), 2 * _POINTS))
+    for channel in range(len(analytic)):
+        row, mean = envelope[channel], 0.0
+        for n in range(_POINTS):
+            row[n] = math.sqrt(analytic[channel, n].real ** 2 + analytic[channel, n].imag ** 2)
+            mean += row[n] / _POINTS
+        for n in range(_POINTS):
+            row[n], row[_POINTS + n] = (row[n] - mean) * _TAPER[n], 0.0
+    return envelope
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def envelope_levels(envelope: Spectrum) -> Samples:
+    """Channels × bands: log mean power."""
+    levels = np.empty((len(envelope), len(ENVELOPE_EDGES) - 1))
+    for channel in range(len(envelope)):
+        for band in range(len(ENVELOPE_EDGES) - 1):
+            low, high, total = 2 * ENVELOPE_EDGES[band], 2 * ENVELOPE_EDGES[band + 1], _TINY
+            for k in range(low, high):
+                total += envelope[channel, k].real ** 2 + envelope[channel, k].imag ** 2
+            levels[channel, band] = math.log(total / (high - low))
+    return levels
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def line_evidence(envelope: Spectrum, orders: Samples, shaft_bins: float) -> Samples:
     """For each order, how clearly the envelope repeats at it, at the best channel and speed near nominal.
 
-    It is the mean log height of three harmonics over the floor, less the log of how far the first falls
-    short of the tallest line. That shortfall keeps another fault's harmonic or sideband from counting.
+    It is the mean log height of three harmonics over the floor, less the log of how far the first falls short
+    of the tallest line above 1.5×. That shortfall keeps another fault's harmonic or sideband from counting.
+    It is 0 where a window cannot tell a line from its sidebands, or does not reach its harmonics.
     """
-    combs = _combs(orders, shaft_bins)
-    if combs is None:
-        return np.zeros(len(orders))
-    teeth, heights, first_bin = combs
-    logs = np.log(envelope[:, : len(heights)])
-    evidence = (logs @ heights).reshape(len(logs), *teeth.shape) + logs[:, teeth]
-    return (evidence.max(axis=2) - logs[:, first_bin:].max(axis=1, keepdims=True)).max(axis=0)
-
-
-@lru_cache(maxsize=32)
-def _combs(orders: tuple[float, ...], shaft_bins: float) -> tuple[NDArray[np.int_], Samples, int] | None:
-    """First harmonics as orders × speeds, the matrix that gives their combs' heights, and the bin at 1.5×.
-
-    None where a window cannot tell the orders from their sidebands, or does not reach their harmonics.
-    """
-    speeds = _ZOOM * shaft_bins * np.linspace(1 - SPEED_TOLERANCE, 1 + SPEED_TOLERANCE, 9)
-    teeth = np.rint(np.multiply.outer(np.outer(orders, speeds), np.arange(1, _HARMONICS + 1))).astype(int)
-    reach = 10 * _ZOOM
-    bins = np.arange(max(teeth.max() + reach, _ZOOM * ENVELOPE_EDGES[-1]) + 1)
-    if shaft_bins < 1.5 or bins[-1] > _ZOOM * _ENVELOPE_POINTS // 2:
-        return None
-    away = abs(bins - teeth[..., None])
-    near = (away <= reach) & (bins > 0)
-    heights = ((away == 0) - near / near.sum(axis=-1, keepdims=True)).mean(axis=2)
-    return (
-        teeth[..., 0],
-        np.ascontiguousarray(heights.reshape(-1, len(bins)).T),
-        round(1.5 * _ZOOM * shaft_bins),
-    )
+    evidence, highest = np.empty(len(orders)), 0.0
+    for order in orders:
+        highest = max(highest, 2 * shaft_bins * (1 + SPEED_TOLERANCE) * order * _HARMONICS)
+    seen = shaft_bins >= 1.5 and highest + _FLOOR_REACH + 1 < _POINTS
+    for place in range(len(orders)):
+        evidence[place] = -np.inf if seen else 0.0
+    if not seen:
+        return evidence
+    top = max(int(highest) + _FLOOR_REACH + 1, 2 * ENVELOPE_EDGES[-1])
+    logs, sums = np.empty(top + 1), np.empty(top + 1)
+    for row in envelope:
+        sums[0], tallest = 0.0, -np.inf
+        for k in range(1, top + 1):
+            logs[k] = 0.5 * math.log(row[k].real ** 2 + row[k].imag ** 2 + _TINY)
+            sums[k] = sums[k - 1] + logs[k]
+            if k + 0.5 >= 3 * shaft_bins:
+                tallest = max(tallest, logs[k])
+        for place in range(len(orders)):
+            for step in range(_SPEEDS):
+                first = (
+                    2 * shaft_bins * orders[place] * (1 + SPEED_TOLERANCE * (2 * step / (_SPEEDS - 1) - 1))
+                )
+                comb = logs[max(int(first + 0.5), 1)] - tallest
+                for harmonic in range(1, _HARMONICS + 1):
+                    k = max(int(harmonic * first + 0.5), 1)
+                    below, above = max(k - _FLOOR_REACH - 1, 0), k + _FLOOR_REACH
+                    comb += (logs[k] - (sums[above] - sums[below]) / (above - below)) / _HARMONICS
+                evidence[place] = max(evidence[place], comb)
+    return evidence

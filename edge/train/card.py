@@ -14,7 +14,7 @@ TITLE = "# Model card: "
 MAX_LISTED = 50
 
 
-def card(model: Classifier, table: Table, scores: Sequence[Score]) -> str:
+def write(model: Classifier, table: Table, scores: Sequence[Score]) -> str:
     dataset = table.dataset
     parts = [TITLE + _text(dataset.name), _table(["", ""], _facts(model))]
     parts += ["## Data", _text(dataset.credit or ""), _data(table)]
@@ -69,8 +69,8 @@ def _data(table: Table) -> str:
 
 
 def _limits(model: Classifier) -> Iterable[str]:
-    yield "It holds for this rig, these sensor positions and these working conditions. Elsewhere expect `unknown`."
-    yield "A fault too slight to change a window is `normal` to it, and one it never met may pass for another."
+    yield "It holds for this rig, sensor positions and working conditions. Elsewhere expect `unknown`."
+    yield "A fault that hardly changes a window is `normal` to it. One it never met may pass for another."
     if all(label.fault != "normal" for label in model.metadata.classes):
         yield "**It has no `normal` class**: it will alarm on a healthy machine, and never clear an alarm."
     if model.metadata.lines:

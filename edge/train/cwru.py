@@ -69,7 +69,7 @@ def fetch(files: dict[str, str | None], url: str = URL) -> Iterator[tuple[Path, 
                 partial.replace(path)
         except (OSError, ValueError) as error:
             raise RecordingError(
-                f"{path}: cannot be fetched: {error}. Run the command again to resume, or name a mirror with --url"
+                f"{path}: cannot be fetched: {error}. Try again, or name a mirror with --url"
             ) from error
         yield path, wanted
 

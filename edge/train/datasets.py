@@ -4,8 +4,9 @@ import hashlib
 import os
 import re
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from edge.acquire.windows import Window, cut_windows
@@ -13,8 +14,9 @@ from edge.config.bearings import CATALOGUE, Orders
 from edge.diagnose.metadata import Label
 from edge.errors import RecordingError
 from edge.formats import Recording, open_recording
+from edge.formats.contents import refusing
 from edge.formats.recording import RATE_TOLERANCE
-from edge.records import WINDOW_RATE_HZ
+from edge.records import MAX_CHANNELS, WINDOW_RATE_HZ
 from edge.train import cwru, qpzz
 from edge.train.manifest import Entry, list_folder, make_entry, read_manifest, spelt_alike
 
@@ -22,15 +24,19 @@ MAX_CLASSES = 100
 MAX_RECORDINGS = 20_000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Example:
     """A recording, with the names in its own file of the signals that feed the model."""
 
     entry: Entry
-    label: Label
     signals: tuple[str, ...]
     rate_hz: float
     sha256: str
+
+    @cached_property
+    def label(self) -> Label:
+        fault = self.entry.label or "unknown"
+        return Label(fault=fault, severity=None if fault == "normal" else self.entry.severity)
 
     def windows(self, rate_hz: float) -> Iterator[Window]:
         """The valid windows, cut as the daemon cuts them."""
@@ -42,7 +48,7 @@ class Example:
         return (window for window in windows if window.valid)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Dataset:
     """`rate_hz` is the one rate that all its windows are cut at. `orders` are its bearing's, if known."""
 
@@ -53,7 +59,7 @@ class Dataset:
     orders: Orders | None = None
     credit: str | None = None
 
-    @property
+    @cached_property
     def classes(self) -> list[Label]:
         labels = {example.label for example in self.examples}
         return sorted(labels, key=lambda label: (label.fault != "normal", label.fault, label.severity or ""))
@@ -77,45 +83,44 @@ def load_dataset(
 ) -> Dataset:
     """`source` is a built-in name, a manifest, a folder with a `manifest.csv`, or a folder of recordings.
 
-    `rate_hz`, `unit` and `rpm` serve recordings that state none. Without `channels` it takes the
-    accelerometers that all of them have.
+    `rate_hz` and `unit` serve recordings that state none, and `rpm` those a manifest gives none.
+    Without `channels` it takes the accelerometers that all of them have.
     """
-    name, credit = str(source), None
+    name, path, credit, from_folders = str(source), Path(source).expanduser(), None, False
     if name in cwru.SETS:
         entries, credit, orders = cwru.entries(name), cwru.CREDIT, orders or CATALOGUE["6205"]
+    elif manifest := _manifest(path):
+        entries, name = (
+            read_manifest(manifest),
+            path.resolve().stem if path.is_file() else path.resolve().name,
+        )
+    elif len({state for _, state, _ in qpzz.recordings(path)}) > 1:
+        entries = [Entry(file=file, label=state, condition=at) for file, state, at in qpzz.recordings(path)]
+        name, channels = path.resolve().name, channels or qpzz.CHANNELS
     else:
-        path = Path(source).expanduser()
-        entries, name = _listed(path), (path.resolve().name if path.is_dir() else path.stem)
-        channels = channels or (qpzz.CHANNELS if qpzz.is_rig(entry.file for entry in entries) else None)
+        entries, name, from_folders = list_folder(path), path.resolve().name, True
     if not 0 < len(entries) <= MAX_RECORDINGS:
         raise RecordingError(f"{source}: lists {len(entries)} recordings; give 1 to {MAX_RECORDINGS:,}")
-    from_folders = Path(source).expanduser().is_dir() and not _manifest(Path(source).expanduser())
+    if len(channels or ()) > MAX_CHANNELS:
+        raise RecordingError(f"--channels: a model takes at most {MAX_CHANNELS}")
+
     surveyed = [_survey(entry, channels, rate_hz, unit, rpm, from_folders) for entry in entries]
     entries = spelt_alike([example.entry for example in surveyed])
-    examples = [
-        replace(example, entry=entry, label=_label(entry))
-        for example, entry in zip(surveyed, entries, strict=True)
-    ]
-    _refuse_contradictions(examples)
-    examples = _same_signals(examples, chosen=bool(channels))
-    return Dataset(
-        name, tuple(examples), examples[0].signals, _one_rate(examples, model_rate_hz), orders, credit
-    )
+    examples = [replace(each, entry=entry) for each, entry in zip(surveyed, entries, strict=True)]
+    _check_labels(examples)
+    examples = examples if channels else _shared_signals(examples)
+    _refuse_sensors_by_class(examples)
+    rate_hz = _one_rate(examples, model_rate_hz)
+    return Dataset(name, tuple(examples), examples[0].signals, rate_hz, orders, credit)
 
 
 def _manifest(path: Path) -> Path | None:
-    if path.is_file():
-        return path
-    return next((file for file in sorted(path.glob("*")) if file.stem.lower() == "manifest"), None)
-
-
-def _listed(path: Path) -> list[Entry]:
-    if not path.exists():
-        raise RecordingError(f"{path}: no such dataset; give a folder, a manifest, or {', '.join(cwru.SETS)}")
-    if manifest := _manifest(path):
-        return read_manifest(manifest)
-    rig = [Entry(file=file, label=state, condition=speed) for file, state, speed in qpzz.recordings(path)]
-    return rig if len({entry.label for entry in rig}) > 1 else list_folder(path)
+    with refusing(path):
+        if path.is_dir():
+            return next((file for file in sorted(path.iterdir()) if file.stem.lower() == "manifest"), None)
+        if path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx"):
+            return path
+    raise RecordingError(f"{path}: not a dataset; give a folder, a CSV manifest, or {', '.join(cwru.SETS)}")
 
 
 def _open(entry: Entry, channels: Sequence[str] | None) -> Recording:
@@ -142,7 +147,7 @@ def _survey(
     stream = recording.stream
     own = {key: recording.properties.get(key) for key in ("label", "severity", "condition")}
     own, listed = {key: value for key, value in own.items() if value}, entry.model_dump(exclude_none=True)
-    cells = {"rpm": stream.rpm or rpm} | (listed | own if from_folders else own | listed)
+    cells = {"rpm": rpm or stream.rpm} | (listed | own if from_folders else own | listed)
     entry = make_entry(str(entry.file), cells)
     signals = [stream.channels[distinct.index(name.casefold())] for name in channels or ()]
     signals = signals or list(stream.accelerometers)
@@ -151,60 +156,61 @@ def _survey(
         raise RecordingError(f"{entry.file}: a model takes accelerometers alone, and {held}")
     with entry.file.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    return Example(entry, _label(entry), tuple(signal.name for signal in signals), stream.rate_hz, sha256)
+    return Example(entry, tuple(signal.name for signal in signals), stream.rate_hz, sha256)
 
 
-def _label(entry: Entry) -> Label:
-    if not entry.label:
-        raise RecordingError(
-            f"{entry.file}: has no label; put it in a folder named for its class, or label it in a manifest"
-        )
-    if entry.label == "unknown":
-        raise RecordingError(f"{entry.file}: `unknown` is a model's word for no class; choose another label")
-    return Label(fault=entry.label, severity=None if entry.label == "normal" else entry.severity)
-
-
-def _refuse_contradictions(examples: Sequence[Example]) -> None:
+def _check_labels(examples: Sequence[Example]) -> None:
     first: dict[str, Example] = {}
     for example in examples:
-        twin = first.setdefault(example.sha256, example)
+        file, twin = example.entry.file, first.setdefault(example.sha256, example)
+        if not example.entry.label:
+            raise RecordingError(
+                f"{file}: has no label; give it one in a manifest, or put it in its class's folder"
+            )
+        if example.entry.label == "unknown":
+            raise RecordingError(f"{file}: `unknown` is a model's word for no class; choose another label")
         if twin.label != example.label:
             raise RecordingError(
-                f"{twin.entry.file} ({twin.label}) and {example.entry.file} ({example.label}) "
-                "are the same recording; remove one"
+                f"{twin.entry.file} ({twin.label}) and {file} ({example.label}) are one recording; remove one"
             )
     if (count := len({example.label for example in examples})) > MAX_CLASSES:
         raise RecordingError(f"{count} classes are more than the {MAX_CLASSES} a model may have; merge some")
 
 
-def _same_signals(examples: list[Example], chosen: bool) -> list[Example]:
-    """Each with the same sensors in the same order, so that no class is told by its wiring."""
-
-    def refuse_unless_alike(key: Callable[[Example], object], cure: str) -> None:
-        if odd := next((example for example in examples if key(example) != key(first)), None):
-            sides = (
-                f"{each.entry.file} ({each.label}) has {', '.join(each.signals)}" for each in (first, odd)
-            )
-            raise RecordingError(f"the channels differ: {', and '.join(sides)}; {cure}")
-
-    def folded(example: Example) -> list[str]:
-        return [name.casefold() for name in example.signals]
-
-    first = examples[0]
-    if chosen:
-        # Unnamed columns have only the user's word for what they are.
-        named = [each for each in examples if not all(re.fullmatch(r"ch\d+", name) for name in each.signals)]
-        examples, kept = named or examples, examples
-        first = examples[0]
-        refuse_unless_alike(folded, "a model would learn the sensor, so choose the same ones by name")
-        return kept
-    shared = [name for name in folded(first) if all(name in folded(example) for example in examples)]
-    if not shared or all(re.fullmatch(r"ch\d+", name) for name in shared):
-        refuse_unless_alike(folded, "choose those that are the same sensors in every file with --channels")
+def _shared_signals(examples: list[Example]) -> list[Example]:
+    """Each with the accelerometers that all have, in one order. Unnamed columns are alike only if as many."""
+    first, names = examples[0], [_folded(example) for example in examples]
+    shared = [name for name in names[0] if all(name in own for own in names)]
+    if _unnamed(shared):
+        for example, own in zip(examples, names, strict=True):
+            if own != names[0]:
+                raise _unlike(first, example, "choose the same sensors in every file with --channels")
     return [
-        replace(example, signals=tuple(example.signals[folded(example).index(name)] for name in shared))
-        for example in examples
+        replace(example, signals=tuple(example.signals[own.index(name)] for name in shared))
+        for example, own in zip(examples, names, strict=True)
     ]
+
+
+def _refuse_sensors_by_class(examples: Sequence[Example]) -> None:
+    """Signals chosen by number may bear other names in some files, so long as that tells no class."""
+    named = [example for example in examples if not _unnamed(_folded(example))]
+    seen = {(example.label, _folded(example)) for example in named}
+    for wired in {_folded(example): example for example in named}.values():
+        if odd := next((each for each in named if (each.label, _folded(wired)) not in seen), None):
+            raise _unlike(wired, odd, "a model would learn the sensor, so choose the same ones by name")
+
+
+def _folded(example: Example) -> tuple[str, ...]:
+    return tuple(name.casefold() for name in example.signals)
+
+
+def _unnamed(names: Sequence[str]) -> bool:
+    return all(re.fullmatch(r"ch\d+", name) for name in names)
+
+
+def _unlike(one: Example, other: Example, cure: str) -> RecordingError:
+    sides = (f"{each.entry.file} ({each.label}) has {', '.join(each.signals)}" for each in (one, other))
+    return RecordingError(f"the channels differ: {', and '.join(sides)}; {cure}")
 
 
 def _one_rate(examples: Sequence[Example], wanted_hz: float | None) -> float:

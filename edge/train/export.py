@@ -1,5 +1,6 @@
 """Fitted scikit-learn pipelines as ONNX graphs, through skl2onnx."""
 
+import threading
 import warnings
 from typing import Any
 
@@ -18,6 +19,7 @@ from edge.train.scatter import Discriminant
 
 OPSET = 17
 OPSETS = {"": OPSET, "ai.onnx.ml": 1}
+_CONVERTING = threading.Lock()
 
 
 def to_onnx(estimator: Any) -> onnx.ModelProto:
@@ -26,7 +28,7 @@ def to_onnx(estimator: Any) -> onnx.ModelProto:
     All is float64: at a large C a KELM's weights cancel, and float32 changes its answers.
     """
     inputs = [("features", DoubleTensorType([None, estimator.n_features_in_]))]
-    with warnings.catch_warnings():
+    with _CONVERTING, warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # skl2onnx reads SVC's deprecated probA_
         return skl2onnx.convert_sklearn(
             estimator,

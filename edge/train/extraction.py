@@ -48,8 +48,8 @@ class Table:
     @cached_property
     def classes(self) -> Rows:
         """Each row's place in the dataset's classes."""
-        classes = self.dataset.classes
-        return self.column(lambda example: classes.index(example.label))
+        places = {label: place for place, label in enumerate(self.dataset.classes)}
+        return self.column(lambda example: places[example.label])
 
     def column(self, fact: Callable[[Example], object]) -> NDArray[Any]:
         """A fact about recordings, for each row."""

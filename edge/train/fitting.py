@@ -1,8 +1,7 @@
 """From a table of features to a model. Every choice is made by holding out some of that table alone."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,32 +17,34 @@ from edge.diagnose.metadata import FaultLine, Label
 from edge.errors import RecordingError
 from edge.records import Samples
 from edge.train.extraction import Rows, Table
-from edge.train.kelm import KELM, evenly, one_hot
+from edge.train.kelm import KELM, evenly
 from edge.train.mrmr import mrmr
 from edge.train.scatter import Discriminant, Gate, fit_gate
-from edge.train.splits import FOLDS, KEPT, choose_folds
+from edge.train.splits import KEPT, choose_folds
 from edge.train.tuning import Folds, tune_kelm, tune_svm
 
 MAX_FITTED_WINDOWS = 3000
-MAX_TUNED_WINDOWS = 300
 MAX_COLUMNS = 400
 LEAST_WINDOWS_A_CLASS = 6
-FAMILIAR_SHARE = 0.995
+FAMILIAR_SHARE = 0.98
 LINE_SHARE = 0.99
-LEAST_LINE_EVIDENCE = 0.7
-"""White noise passes this in fewer than one window in a thousand."""
+LEAST_LINE_EVIDENCE = 0.8
+"""White noise passes this in three windows of a thousand, on two channels."""
+
+_SELECTING_ROWS = 1000
+_TUNING_ROWS = 300
+_BUDGET: dict[str, Any] = {"population": 6, "iterations": 6}
 
 
 def _kelm(X: Samples, y: Rows, folds: Folds, seed: int) -> Any:
-    return tune_kelm(X, y, folds, population=6, iterations=8, seed=seed)[0][-1]
+    return tune_kelm(X, y, folds, seed=seed, **_BUDGET)[0][-1].set_params(max_centres=_TUNING_ROWS)
 
 
 def _svm(X: Samples, y: Rows, folds: Folds, seed: int) -> Any:
-    svm = tune_svm(X, y, folds, population=6, iterations=8, seed=seed)[0][-1]
-    return CalibratedClassifierCV(svm, cv=2, ensemble=False)
+    return CalibratedClassifierCV(tune_svm(X, y, folds, seed=seed, **_BUDGET)[0][-1], cv=2, ensemble=False)
 
 
-CLASSIFIERS: dict[str, Callable[[Samples, Rows, Folds, int], Any]] = {
+CLASSIFIERS: dict[str, Callable[..., Any]] = {
     "kelm": _kelm,
     "svm": _svm,
     "logistic": lambda X, y, folds, seed: LogisticRegression(max_iter=1000),
@@ -56,10 +57,14 @@ class Chain:
     """How a recipe's features become a model.
 
     `choose` picks the columns. Without it, folds decide how many of mRMR's to keep, and those are projected.
+    The first `unwatched` columns say nothing of whether a window is strange. With `headroom`, a window is
+    not `normal` if a feature is that far above any healthy one's.
     """
 
     classifier: str = "kelm"
     choose: Callable[[Samples, Rows], Any] | None = None
+    unwatched: int = 0
+    headroom: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +78,7 @@ class Fitted:
     watched: Rows
     gate: Gate
     novelty_limit: float
+    healthy_ceiling: tuple[float, ...] | None
     lines: tuple[FaultLine, ...]
 
     @property
@@ -91,10 +97,16 @@ class _Rows:
     recordings: Rows
     folds: Rows
 
-    def take(self, rows: Any = slice(None), columns: Any = slice(None)) -> "_Rows":
-        return _Rows(
-            self.features[rows][:, columns], self.classes[rows], self.recordings[rows], self.folds[rows]
-        )
+    def take(self, rows: Any) -> "_Rows":
+        return _Rows(self.features[rows], self.classes[rows], self.recordings[rows], self.folds[rows])
+
+    def columns(self, columns: Rows) -> "_Rows":
+        return replace(self, features=self.features.take(columns, axis=1))
+
+    def few(self, count: int) -> "_Rows":
+        """About `count` rows, as many from each class in each fold."""
+        cells = self.classes * (self.folds.max() - KEPT + 1) + self.folds - KEPT
+        return self.take(share_out(cells, count, least=2))
 
     def turns(self) -> Iterator[tuple["_Rows", "_Rows"]]:
         """What to fit to and what to test on, for each fold."""
@@ -102,120 +114,131 @@ class _Rows:
             yield self.take(self.folds != fold), self.take(self.folds == fold)
 
 
+def share_out(groups: Rows, count: int, least: int = 1) -> Rows:
+    """About `count` rows, in order: an equal share from each group, evenly spread over it."""
+    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+    share = max(count // len(members), least)
+    return np.sort(np.concatenate([rows[evenly(len(rows), share)] for rows in members]))
+
+
 def fit(table: Table, chain: Chain, line_faults: tuple[str, ...] = (), seed: int = 0) -> Fitted:
-    """The table's last columns are the evidence for `line_faults`. They rest on a stated speed, so only
-    windows that the rest cannot place are judged by them.
+    """The table's last columns are the evidence for `line_faults`.
+
+    That rests on a stated speed, so it is kept for the windows that the other columns cannot place.
     """
     table = _usable(table)
     present, codes = np.unique(table.classes, return_inverse=True)
     classes = tuple(table.dataset.classes[each] for each in present)
     # Holding out bearings here would widen the limit until it let in any strange one.
     folds = choose_folds(table, None, seed, among=("condition", "recording", "time")).of_row
-    if folds.max() >= FOLDS and table.dataset.examples:
-        folds = _fewer(folds, codes)
-    copies = [table.features] if table.altered is None else [table.features, table.altered]
     width = table.features.shape[1] - len(line_faults)
-    rows = _Rows(
-        np.vstack(copies)[:, :width],
-        *(np.tile(each, len(copies)) for each in (codes, table.recordings, folds)),
-    )
+    rows = _Rows(table.features[:, :width], codes, table.recordings, folds)
+    if table.altered is not None:
+        rows = replace(rows, features=rows.features.copy())
+        rows.features[1::2] = table.altered[1::2, :width]
 
     if chain.choose:
         watched = chosen = np.asarray(chain.choose(rows.features, rows.classes))
     else:
-        ranked = mrmr(
-            rows.features[evenly(len(rows.classes), 1000)],
-            rows.classes[evenly(len(rows.classes), 1000)],
-            MAX_COLUMNS,
-        )
-        watched = np.sort(ranked)
-        options = [np.sort(ranked[: max(round(len(ranked) * share), 1)]) for share in (1,)]
-        chosen = min(options, key=lambda columns: _loss(rows.take(columns=columns)))
-    pipeline, sharpness = _classify(rows.take(columns=chosen), chain, seed)
-    gate, limit = _guard(rows.take(columns=watched), seed)
+        watched, chosen = _select(rows.few(_SELECTING_ROWS))
+        watched = watched[watched >= chain.unwatched]
+    pipeline, sharpness = _classify(rows.columns(chosen), chain, seed)
+    gate, limit = _guard(rows.columns(watched))
     faults = np.array([label.fault for label in classes])[codes]
     lines = (_line(fault, column, table.features, faults) for column, fault in enumerate(line_faults, width))
-    return Fitted(classes, chosen, pipeline, sharpness, watched, gate, limit, tuple(filter(None, lines)))
-
-
-def _fewer(folds: Rows, codes: Rows) -> Rows:
-    return folds
+    ceiling = None
+    if chain.headroom and "normal" in faults:
+        healthy = np.vstack(
+            [each[faults == "normal"] for each in (table.features, table.altered) if each is not None]
+        )
+        ceiling = tuple((healthy.max(axis=0) + chain.headroom).round(3).tolist())
+    return Fitted(
+        classes, chosen, pipeline, sharpness, watched, gate, limit, ceiling, tuple(filter(None, lines))
+    )
 
 
 def _usable(table: Table) -> Table:
     """Finite rows, and no more of a class than its share of what is fitted."""
-    finite = np.isfinite(table.features if table.altered is None else table.features + table.altered).all(
-        axis=1
-    )
-    present = np.unique(table.classes)
-    kept = []
-    for each in present:
-        rows = np.flatnonzero(finite & (table.classes == each))
-        if len(rows) < LEAST_WINDOWS_A_CLASS:
+    both = table.features if table.altered is None else table.features + table.altered
+    finite = np.flatnonzero(np.isfinite(both).all(axis=1))
+    for each in np.unique(table.classes):
+        if (count := np.count_nonzero(table.classes[finite] == each)) < LEAST_WINDOWS_A_CLASS:
             raise RecordingError(
-                f"{table.dataset.classes[each]} has {len(rows)} usable windows to train on, and a class needs "
+                f"{table.dataset.classes[each]} has {count} usable windows to train on, and a class needs "
                 f"{LEAST_WINDOWS_A_CLASS} besides those held out; record it for longer"
             )
-        kept.append(rows[evenly(len(rows), MAX_FITTED_WINDOWS // len(present))])
-    return table.take(np.concatenate(kept))
+    return table.take(finite[share_out(table.classes[finite], MAX_FITTED_WINDOWS)])
 
 
-def _fit(classifier: Any, rows: _Rows, project: bool) -> Pipeline:
-    steps = [Discriminant().fit(rows.features, rows.classes, rows.recordings)] if project else []
-    features = steps[0].transform(rows.features) if project else rows.features
-    steps.append(StandardScaler().fit(features))
-    return make_pipeline(*steps, clone(classifier).fit(steps[-1].transform(features), rows.classes))
+def _select(rows: _Rows) -> tuple[Rows, Rows]:
+    """The columns worth keeping, and those to classify: all, or mRMR's better half if folds prefer."""
+
+    def best(rows: _Rows, count: int) -> Rows:
+        width = rows.features.shape[1]
+        return np.arange(width) if count >= width else np.sort(mrmr(rows.features, rows.classes, count))
+
+    def loss(count: int) -> float:
+        turns = ((kept.columns(c := best(kept, count)), held.columns(c)) for kept, held in rows.turns())
+        scores, truth = _held_out(KELM(max_centres=100), turns, project=True)
+        return float(np.square(scores - truth).mean())
+
+    worth = best(rows, MAX_COLUMNS)
+    rows = rows.columns(worth)
+    return worth, worth[best(rows, min((len(worth), -(-len(worth) // 2)), key=loss))]
+
+
+def _prepare(rows: _Rows, project: bool) -> Pipeline:
+    """What comes before the classifier, fitted."""
+    if not project:
+        return make_pipeline(StandardScaler()).fit(rows.features)
+    steps = make_pipeline(Discriminant(), StandardScaler())
+    return steps.fit(rows.features, rows.classes, discriminant__recordings=rows.recordings)
+
+
+def _fit(classifier: Any, rows: _Rows, before: Pipeline) -> Pipeline:
+    fitted = clone(classifier).fit(before.transform(rows.features), rows.classes)
+    return Pipeline([*before.steps, ("classifier", fitted)])
 
 
 def _scores(pipeline: Pipeline, features: Samples) -> Samples:
-    last = pipeline[-1]
-    return (last.class_scores if isinstance(last, KELM) else last.predict_proba)(
-        pipeline[:-1].transform(features)
-    )
+    last, prepared = pipeline[-1], pipeline[:-1].transform(features)
+    return last.class_scores(prepared) if isinstance(last, KELM) else last.predict_proba(prepared)
 
 
-def _held_out(classifier: Any, rows: _Rows, project: bool) -> tuple[Samples, Samples]:
+def _held_out(
+    classifier: Any, turns: Iterator[tuple[_Rows, _Rows]], project: bool
+) -> tuple[Samples, Samples]:
     """Scores and one-hot truth of the rows that folds hold out."""
-    turns = [
-        (_scores(_fit(classifier, kept, project), held.features), held.classes) for kept, held in rows.turns()
+    pairs = [
+        (_scores(_fit(classifier, kept, _prepare(kept, project)), held.features), held.classes)
+        for kept, held in turns
     ]
-    scores, classes = map(np.concatenate, zip(*turns, strict=True))
+    scores, classes = map(np.concatenate, zip(*pairs, strict=True))
     return scores, np.eye(scores.shape[1])[classes]
-
-
-def _loss(rows: _Rows) -> float:
-    scores, truth = _held_out(KELM(max_centres=100), rows, project=True)
-    return float(np.square(scores - truth).mean())
 
 
 def _classify(rows: _Rows, chain: Chain, seed: int) -> tuple[Pipeline, float]:
     """The tuned classifier, and the factor on its scores that makes their softmax true of held-out rows."""
     project = chain.choose is None
-    features = _fit(KELM(max_centres=1), rows, project)[:-1].transform(rows.features)
-    members = [np.flatnonzero(rows.classes == each) for each in np.unique(rows.classes)]
-    share = max(MAX_TUNED_WINDOWS // len(members), 2 * FOLDS)
-    few = np.concatenate([each[evenly(len(each), share)] for each in members])
-    folds = [np.flatnonzero(rows.folds[few] == fold) for fold in np.unique(rows.folds[few]) if fold != KEPT]
-    classifier = CLASSIFIERS[chain.classifier](features[few], rows.classes[few], folds, seed)
+    before, few = _prepare(rows, project), rows.few(_TUNING_ROWS)
+    folds = [np.flatnonzero(few.folds == fold) for fold in np.unique(few.folds) if fold != KEPT]
+    classifier = CLASSIFIERS[chain.classifier](before.transform(few.features), few.classes, folds, seed)
 
-    scores, truth = _held_out(classifier, rows, project)
-    # As if one more row of each class had gone wrong: folds without an error do not prove certainty.
+    scores, truth = _held_out(classifier, rows.turns(), project)
+    # As if one more row had been given to each class: folds without an error do not prove certainty.
     truth = (len(truth) * truth + 1) / (len(truth) + truth.shape[1])
-    surprise = lambda sharpness: -(truth * log_softmax(sharpness * scores, axis=1)).sum()  # noqa: E731
-    return _fit(classifier, rows, project), float(minimize_scalar(surprise, bounds=(0.1, 100)).x)
+    best = minimize_scalar(lambda factor: -(truth * log_softmax(factor * scores, 1)).sum(), bounds=(0.1, 100))
+    return _fit(classifier, rows, before), float(best.x)
 
 
-def _guard(rows: _Rows, seed: int) -> tuple[Gate, float]:
-    """The gate, and the distance within which nearly all held-out rows lie of their own class."""
-    gate = partial(fit_gate, seed=seed)
-    distances = [
-        gate(kept.features, kept.classes, kept.recordings).distances(held.features)[
-            np.arange(len(held.classes)), held.classes
-        ]
-        for kept, held in rows.turns()
-    ]
+def _guard(rows: _Rows) -> tuple[Gate, float]:
+    """The gate, and the distance from their own class within which nearly all held-out rows lie."""
+    distances = []
+    for kept, held in rows.turns():
+        to_each = fit_gate(kept.features, kept.classes, kept.recordings).distances(held.features)
+        distances.append(to_each[np.arange(len(to_each)), held.classes])
     limit = max(float(np.quantile(np.concatenate(distances), FAMILIAR_SHARE)), 1e-6)
-    return gate(rows.features, rows.classes, rows.recordings), limit
+    return fit_gate(rows.features, rows.classes, rows.recordings), limit
 
 
 def _line(fault: str, column: int, features: Samples, faults: Any) -> FaultLine | None:

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, lstsq
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
@@ -102,7 +102,7 @@ class ELM(_Machine):
     def _solve(self, rows: Samples, targets: Samples) -> Samples:
         drawn = check_random_state(self.random_state).uniform(-1, 1, (rows.shape[1] + 1, self.hidden))
         self.inputs_, self.biases_ = drawn[1:], drawn[0]
-        return np.linalg.lstsq(self._hidden(rows), targets)[0]
+        return lstsq(self._hidden(rows), targets)[0]
 
     def _hidden(self, rows: Samples) -> Samples:
         return expit(rows @ self.inputs_ + self.biases_)

@@ -70,7 +70,7 @@ def list_folder(folder: Path) -> list[Entry]:
 
 
 def spelt_alike(entries: list[Entry]) -> list[Entry]:
-    """`Inner race` is the fault fanwatch knows; words that differ in case or spacing take the first's form."""
+    """`Inner race` is a fault fanwatch knows. Words differing in case or spacing take the first's form."""
     forms: dict[tuple[str, str], str] = {("label", key): name for key, name in _SPELLINGS.items()}
 
     def form(column: str, word: str) -> str:

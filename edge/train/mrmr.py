@@ -22,24 +22,26 @@ def mrmr(features: ArrayLike, labels: ArrayLike, count: int = 9, bins: int | Non
     table = np.asarray(features, float)
     bins = bins or int(np.clip(np.sqrt(len(table) / 5), 2, 16))
     edges = np.quantile(table, np.arange(1, bins) / bins, axis=0)
-    codes = sum(table > edge for edge in edges)
-    relevance = _information(codes, np.unique(np.asarray(labels), return_inverse=True)[1])
+    codes = np.sum([table > edge for edge in edges], axis=0)
+    cells = codes + bins * np.arange(table.shape[1])
+    relevance = _information(cells, np.unique(np.asarray(labels), return_inverse=True)[1], bins)
     redundancy = np.zeros(table.shape[1])
     chosen: list[int] = []
     for _ in range(min(count, table.shape[1])):
         merit = relevance - redundancy / max(len(chosen), 1)
         merit[chosen] = -np.inf
         chosen.append(int(merit.argmax()))
-        redundancy += _information(codes, codes[:, chosen[-1]])
+        redundancy += _information(cells, codes[:, chosen[-1]], bins)
     return np.array(chosen)
 
 
-def _information(codes: Any, other: Indices) -> NDArray[np.float64]:
-    """Mutual information of each column with `other`, in nats."""
-    shape = (codes.shape[1], codes.max() + 1, other.max() + 1)
-    cells = np.ravel_multi_index((np.arange(shape[0]), codes, other[:, None]), shape)
-    joint = np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape) / len(other)
-    return entr(joint.sum(1)).sum(1) + entr(joint.sum(2)).sum(1) - entr(joint).sum((1, 2))
+def _information(cells: Any, other: Indices, bins: int) -> NDArray[np.float64]:
+    """Each column's mutual information with `other`. `cells` number all the columns' bins in one run."""
+    columns = cells.shape[1]
+    shape = (other.max() + 1, columns, bins)
+    counts = np.bincount((cells + (other * columns * bins)[:, None]).ravel(), minlength=np.prod(shape))
+    joint, terms = counts.reshape(shape), entr(np.arange(len(other) + 1) / len(other))
+    return terms[joint.sum(0)].sum(1) + terms[np.bincount(other)].sum() - terms[joint].sum(0).sum(1)
 
 
 class Select(SelectorMixin, BaseEstimator):

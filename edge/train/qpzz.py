@@ -1,7 +1,6 @@
 """A user's copy of the QPZZ-II gearbox recordings, whose names say all that is known of them."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 from edge.formats import find_recordings
@@ -16,10 +15,6 @@ _STATES = {
     "duanmo": "broken tooth and wear",
 }
 _NAME = re.compile(rf"({'|'.join(_STATES)})(\d{{3,4}}(?:-[\d.]+)?)\.txt")
-
-
-def is_rig(files: Iterable[Path]) -> bool:
-    return all(_NAME.fullmatch(file.name.lower()) for file in files)
 
 
 def recordings(folder: Path) -> list[tuple[Path, str, str]]:

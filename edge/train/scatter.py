@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.cluster import kmeans_plusplus
 
 from edge.records import Samples
 from edge.train.extraction import Rows
-from edge.train.kelm import one_hot, squared_distances
+from edge.train.kelm import evenly, one_hot, squared_distances
 
 CENTRES = 8
 ROWS_A_CENTRE = 20
@@ -74,15 +73,15 @@ class Gate:
         return np.sqrt(squares.reshape(len(features), -1, CENTRES).min(axis=2))
 
 
-def fit_gate(features: Samples, classes: Rows, recordings: Rows, seed: int) -> Gate:
+def fit_gate(features: Samples, classes: Rows, recordings: Rows) -> Gate:
     matrix = whitening(features, classes, recordings) / np.sqrt(features.shape[1])
     white = features @ matrix
-    return Gate(matrix, np.array([_centres(white[classes == each], seed) for each in np.unique(classes)]))
+    return Gate(matrix, np.array([_centres(white[classes == each]) for each in np.unique(classes)]))
 
 
-def _centres(rows: Samples, seed: int) -> Samples:
-    """A few rounds of k-means. scikit-learn's own sums in threads, so its last bits differ from run to run."""
-    centres, _ = kmeans_plusplus(rows, np.clip(len(rows) // ROWS_A_CENTRE, 1, CENTRES), random_state=seed)
+def _centres(rows: Samples) -> Samples:
+    """A few rounds of k-means, from rows spread over the recordings."""
+    centres = rows[evenly(len(rows), int(np.clip(len(rows) // ROWS_A_CENTRE, 1, CENTRES)))]
     for _ in range(5):
         members = one_hot(squared_distances(rows, centres).argmin(axis=1))[1]
         centres = members.T @ rows / members.sum(axis=0)[:, None]

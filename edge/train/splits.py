@@ -99,12 +99,10 @@ def _by_group(table: Table, split: str, kinds: NDArray[Any]) -> Rows:
 
 
 def _within_recordings(table: Table, shuffled: bool, seed: int) -> Rows:
-    random = np.random.default_rng(seed)
-    of_row = np.empty(len(table.recordings), np.intp)
-    for recording in np.unique(table.recordings):
-        rows = np.flatnonzero(table.recordings == recording)
-        of_row[random.permutation(rows) if shuffled else rows] = np.arange(len(rows)) * FOLDS // len(rows)
-    return _leaving_some(of_row, table.classes)
+    counts = np.bincount(table.recordings)
+    within = np.random.default_rng(seed).random(len(table.numbers)) if shuffled else table.numbers
+    places = np.lexsort((within, table.recordings)).argsort() - (np.cumsum(counts) - counts)[table.recordings]
+    return _leaving_some(places * FOLDS // counts[table.recordings], table.classes)
 
 
 def _leaving_some(of_row: Rows, kinds: NDArray[Any]) -> Rows:

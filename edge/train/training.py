@@ -1,5 +1,7 @@
 """Training and evaluation. A score is always that of an exported model, judged by the daemon's own code."""
 
+import math
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,29 +10,35 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from edge.acquire.windows import Window
 from edge.diagnose.classifier import Classifier, Verdict
 from edge.diagnose.metadata import FORMAT, FORMAT_KEY, Metadata
 from edge.errors import ConfigError, ModelError, RecordingError
-from edge.features import DEFAULT_RECIPE, Recipe, Settings, find_recipe, register
+from edge.features import DEFAULT_RECIPE, Recipe, Settings
 from edge.formats.contents import refusing
-from edge.records import Samples
-from edge.train import vmd_chain
-from edge.train.card import TITLE, card
+from edge.train import card
 from edge.train.datasets import Dataset
 from edge.train.extraction import Progress, Table, extract, quietly
-from edge.train.fitting import CLASSIFIERS, Chain, fit
+from edge.train.fitting import CLASSIFIERS, Chain, fit, share_out
 from edge.train.kelm import evenly
 from edge.train.model_file import model_file
 from edge.train.mrmr import mrmr
 from edge.train.scores import Outcome, Score
 from edge.train.splits import SPLITS, Folds, choose_folds
+from edge.train.transformer import as_recipe, learner
+from edge.train.vmd_chain import choose_columns
 
-WINDOWS_A_CLASS_FOR_SETTINGS = 12
-
-_PAPERS = {"rcmvmaape": Chain("kelm", mrmr), "vmd": Chain("svm", vmd_chain.choose_columns)}
+_CHAINS = {
+    # Entropy follows the tones, which change with load. 8 dB is 2.5 times the amplitude.
+    DEFAULT_RECIPE: Chain(unwatched=20, headroom=0.8 * math.log(10)),
+    "rcmvmaape": Chain("kelm", mrmr),
+    "vmd": Chain("svm", choose_columns),
+}
+_WINDOWS_FOR_SETTINGS = 120
+_WINDOWS_CHECKED = 500
+_HASH_DIGITS = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,129 +50,29 @@ class Trained:
     scores: tuple[Score, ...]
 
     def save(self, path: Path) -> Path:
-        """Write the model, and its card beside it. A daemon that starts meanwhile reads the old one whole."""
-        check_replaceable(path)
+        """Write the model, and return its card, beside it. A daemon starting meanwhile reads a whole file."""
+        check_target(path)
         try:
             for target, content in ((path.with_suffix(".md"), self.card.encode()), (path, self.model)):
-                (partial_file := target.with_name(f".{target.name}.part")).write_bytes(content)
-                partial_file.replace(target)
+                unfinished = target.with_name(f".{target.name}.part")
+                unfinished.write_bytes(content)
+                unfinished.replace(target)
         except OSError as error:
             raise ModelError(f"{path}: cannot be written: {error.strerror}") from error
         return path.with_suffix(".md")
 
 
-def check_replaceable(path: Path) -> None:
-    """Refuse a place for a model where it, or its card, would replace anything but its own kind."""
-    marks = {path: f"{FORMAT_KEY}\x12\x01{FORMAT}", path.with_suffix(".md"): TITLE}
-    for file, mark in marks.items():
+def check_target(path: Path) -> None:
+    """Refuse a place where a model cannot go, or where it or its card would replace anything but its like."""
+    if path.suffix.lower() != ".onnx":
+        raise ModelError(f"{path}: a model's name must end in .onnx")
+    if not (os.access(path.parent, os.W_OK) and path.parent.is_dir()):
+        raise ModelError(f"{path}: cannot be written: {path.parent} is not a folder you may write in")
+    stored_format = f"{FORMAT_KEY}\x12\x01{FORMAT}"  # the metadata entry, as protobuf writes it
+    for file, mark in ((path, stored_format), (path.with_suffix(".md"), card.TITLE)):
         with refusing(file):
             if file.exists() and file.stat().st_size and mark.encode() not in file.read_bytes():
-                raise ModelError(
-                    f"{file}: is there already, and this fanwatch did not write it; choose another name"
-                )
-
-
-class _Trainer:
-    """One recipe on one dataset. Features are computed once, unless the recipe learns its settings."""
-
-    def __init__(self, dataset: Dataset, recipe: str | Recipe, seed: int, progress: Progress) -> None:
-        if len(dataset.classes) < 2:
-            raise RecordingError(
-                f"{dataset.name}: all is {dataset.classes[0]}; a model needs two classes or more"
-            )
-        self.recipe = find_recipe(recipe) if isinstance(recipe, str) else register(recipe)
-        self.chain = _PAPERS.get(self.recipe.name, Chain())
-        self._learn = _vmd_settings if self.recipe.name == "vmd" else self.recipe.fit
-        self._seed, self._progress = seed, progress
-        self._races: dict[str, float] = {}
-        if self.recipe.name == DEFAULT_RECIPE and dataset.orders:
-            if not dataset.rpm:
-                raise ConfigError(f"{dataset.name}: a bearing's orders need the shaft speed; give --rpm")
-            self._races = {"inner_race": dataset.orders.inner, "outer_race": dataset.orders.outer}
-        self._settings: Settings = {"rpm": dataset.rpm or 0, **self._races} if self._races else {}
-        self.table = (
-            extract(dataset, _nothing) if self._learn else self._extract(dataset, self._settings, progress)
-        )
-
-    def score(self, folds: Folds, classifier: str) -> Score:
-        jobs = Parallel(-1, prefer="threads", return_as="generator")(
-            delayed(self._test)(held, classifier) for held in folds.held
-        )
-        turns = self._progress(jobs, len(folds.held), f"Holding out {SPLITS[folds.split].held_out}")
-        outcomes = tuple(outcome for turn in turns for outcome in turn)
-        name, by_type = self.table.dataset.name, folds.split == "bearing"
-        return Score(name, self.recipe.name, classifier, folds.split, by_type, outcomes, folds.notes)
-
-    def model(self, rows: np.ndarray, classifier: str) -> tuple[bytes, Table]:
-        """A model that has seen those rows alone, and the whole table in its features."""
-        table, settings, dataset = self.table, self._settings, self.table.dataset
-        if self._learn:
-            members = (np.flatnonzero(rows & (table.classes == each)) for each in np.unique(table.classes))
-            few = table.take(
-                np.sort(
-                    np.concatenate(
-                        [each[evenly(len(each), WINDOWS_A_CLASS_FOR_SETTINGS)] for each in members]
-                    )
-                )
-            )
-            settings = self._learn([window.samples for window in few.windows()], few.classes, self._seed)
-            table = self._extract(dataset, settings, quietly)
-        training = table.take(rows)
-        fitted = fit(training, replace(self.chain, classifier=classifier), tuple(self._races), self._seed)
-        examples = [dataset.examples[each] for each in np.unique(training.recordings)]
-        metadata = Metadata(
-            rate_hz=dataset.rate_hz,
-            channels=dataset.channels,
-            recipe=self.recipe.name,
-            recipe_version=self.recipe.version,
-            settings=dict(settings),
-            classes=fitted.classes,
-            novelty_limit=fitted.novelty_limit,
-            lines=fitted.lines,
-            provenance={
-                "dataset": dataset.name,
-                "credit": dataset.credit,
-                "recordings": [example.sha256[:_DIGITS] for example in examples],
-                "classifier": classifier,
-                "parameters": fitted.parameters,
-                "columns": [int(column) for column in fitted.chosen],
-                "seed": self._seed,
-                "fanwatch": version("fanwatch"),
-            },
-        )
-        finite = training.features[np.isfinite(training.features).all(axis=1)]
-        return model_file(fitted, metadata, finite[evenly(len(finite), 1000)]), table
-
-    def _test(self, held: np.ndarray, classifier: str) -> list[Outcome]:
-        model, table = self.model(~held, classifier)
-        return list(_outcomes(Classifier(model), table.take(held)))
-
-    def _extract(self, dataset: Dataset, settings: Settings, progress: Progress) -> Table:
-        features = partial(self.recipe.extract, **settings)
-        return extract(dataset, features, self.chain.choose is None, self._seed, progress)
-
-
-_DIGITS = 16
-
-
-@threadpool_limits.wrap(1)
-def evaluate(
-    dataset: Dataset,
-    recipes: Sequence[str | Recipe] = (DEFAULT_RECIPE,),
-    classifiers: Sequence[str | None] = (None,),
-    split: str | None = None,
-    seed: int = 0,
-    progress: Progress = quietly,
-) -> list[Score]:
-    """Each recipe with each classifier (None for its own), all on the same folds."""
-    _check(classifiers, split)
-    recipes = [find_recipe(recipe) if isinstance(recipe, str) else recipe for recipe in recipes]
-    scores = []
-    for recipe in recipes:
-        trainer = _Trainer(dataset, recipe, seed, progress)
-        folds = choose_folds(trainer.table, split, seed)
-        scores += [trainer.score(folds, name or trainer.chain.classifier) for name in classifiers]
-    return scores
+                raise ModelError(f"{file}: is there already, and not this fanwatch's; choose another name")
 
 
 @threadpool_limits.wrap(1)
@@ -177,24 +85,40 @@ def train(
     progress: Progress = quietly,
 ) -> Trained:
     """A model of all but the recordings marked `hold_out`, with the scores to expect of it."""
-    _check([classifier], split)
-    trainer = _Trainer(dataset, recipe, seed, progress)
-    classifier = classifier or trainer.chain.classifier
-    aside = trainer.table.column(lambda example: example.entry.hold_out)
-    if len(np.unique(trainer.table.classes[~aside])) < 2:
-        raise RecordingError(
-            f"{dataset.name}: fewer than two classes are left once hold_out rows are set aside"
-        )
+    _check(dataset, [classifier], split)
+    if len({example.label for example in dataset.examples if not example.entry.hold_out}) < 2:
+        raise RecordingError(f"{dataset.name}: hold_out leaves fewer than two classes to train on")
+    trainer = _Trainer(dataset, as_recipe(recipe), seed, progress)
     foldings = [choose_folds(trainer.table, split, seed)]
     if foldings[0].split == "bearing" and not split:
-        # That is the score for a fault it never met. Most of service is faults it did.
+        # That is the score on a fault it never met. The next strictest is the score on those it did.
         foldings.append(choose_folds(trainer.table, None, seed, among=list(SPLITS)[1:]))
     scores = [trainer.score(folds, classifier) for folds in foldings]
+    aside = trainer.table.column(lambda example: example.entry.hold_out)
     model, table = trainer.model(~aside, classifier)
     loaded = Classifier(model)
     if aside.any():
         scores.append(_score_saved(loaded, table.take(aside)))
-    return Trained(model, card(loaded, table, scores), tuple(scores))
+    return Trained(model, card.write(loaded, table, scores), tuple(scores))
+
+
+@threadpool_limits.wrap(1)
+def evaluate(
+    dataset: Dataset,
+    recipes: Sequence[str | Recipe] = (DEFAULT_RECIPE,),
+    classifiers: Sequence[str | None] = (None,),
+    split: str | None = None,
+    seed: int = 0,
+    progress: Progress = quietly,
+) -> list[Score]:
+    """Each recipe with each classifier (None for its own), all on the same folds."""
+    _check(dataset, classifiers, split)
+    scores = []
+    for recipe in [as_recipe(recipe) for recipe in recipes]:
+        trainer = _Trainer(dataset, recipe, seed, progress)
+        folds = choose_folds(trainer.table, split, seed)
+        scores += [trainer.score(folds, classifier) for classifier in classifiers]
+    return scores
 
 
 def evaluate_model(model: Classifier, dataset: Dataset, progress: Progress = quietly) -> Score:
@@ -208,20 +132,88 @@ def evaluate_model(model: Classifier, dataset: Dataset, progress: Progress = qui
     return _score_saved(model, extract(dataset, features, progress=progress))
 
 
-def _score_saved(model: Classifier, table: Table) -> Score:
-    about = model.metadata
-    examples = [table.dataset.examples[each] for each in np.unique(table.recordings)]
-    notes = []
-    trained_on = str(about.provenance.get("recordings"))
-    if seen := sum(example.sha256[:_DIGITS] in trained_on for example in examples):
-        notes.append(f"Leaky: the model was trained on {seen} of these {len(examples)} recordings.")
-    if strange := {example.label.fault for example in examples} - {label.fault for label in about.classes}:
-        notes.append(
-            f"The model has no class for {', '.join(sorted(strange))}: `unknown` is the best it can say."
+class _Trainer:
+    """One recipe on one dataset. Features are computed once, unless each fold must learn their settings."""
+
+    def __init__(self, dataset: Dataset, recipe: Recipe, seed: int, progress: Progress) -> None:
+        self._dataset, self._recipe, self._seed, self._progress = dataset, recipe, seed, progress
+        self._chain, self._learn = _CHAINS.get(recipe.name, Chain()), learner(recipe)
+        self._settings: Settings = {}
+        self._races: dict[str, float] = {}
+        if recipe.name == DEFAULT_RECIPE and dataset.orders:
+            if not dataset.rpm:
+                raise ConfigError(f"{dataset.name}: a bearing's orders need the shaft speed; give --rpm")
+            self._races = {"inner_race": dataset.orders.inner, "outer_race": dataset.orders.outer}
+            self._settings = {"rpm": dataset.rpm, **self._races}
+        if self._learn:
+            self.table = extract(dataset, lambda window: np.empty(0))
+        else:
+            self.table = self._extract(self._settings, progress)
+
+    def score(self, folds: Folds, classifier: str | None) -> Score:
+        def test(held: NDArray[np.bool_]) -> list[Outcome]:
+            model, table = self.model(~held, classifier)
+            return list(_outcomes(Classifier(model), table.take(held)))
+
+        jobs = Parallel(-1, prefer="threads", return_as="generator")(map(delayed(test), folds.held))
+        turns = self._progress(jobs, len(folds.held), f"Holding out {SPLITS[folds.split].held_out}")
+        outcomes = tuple(outcome for turn in turns for outcome in turn)
+        names = self._dataset.name, self._recipe.name, classifier or self._chain.classifier
+        return Score(*names, folds.split, folds.split == "bearing", outcomes, folds.notes)
+
+    def model(self, rows: NDArray[np.bool_], classifier: str | None) -> tuple[bytes, Table]:
+        """A model that has seen those rows alone, and the whole table in its features."""
+        table, settings, dataset = self.table, self._settings, self._dataset
+        if self._learn:
+            few = table.take(np.flatnonzero(rows)[share_out(table.classes[rows], _WINDOWS_FOR_SETTINGS)])
+            settings = self._learn([window.samples for window in few.windows()], few.classes, self._seed)
+            table = self._extract(settings, quietly)
+        training = table.take(rows)
+        chain = replace(self._chain, classifier=classifier or self._chain.classifier)
+        fitted = fit(training, chain, tuple(self._races), self._seed)
+        metadata = Metadata(
+            rate_hz=dataset.rate_hz,
+            channels=dataset.channels,
+            recipe=self._recipe.name,
+            recipe_version=self._recipe.version,
+            settings=dict(settings),
+            classes=fitted.classes,
+            novelty_limit=fitted.novelty_limit,
+            healthy_ceiling=fitted.healthy_ceiling,
+            lines=fitted.lines,
+            provenance={
+                "dataset": dataset.name,
+                "credit": dataset.credit,
+                "recordings": " ".join(_hashes(training)),
+                "classifier": chain.classifier,
+                "parameters": fitted.parameters,
+                "columns": fitted.chosen.tolist(),
+                "seed": self._seed,
+                "fanwatch": version("fanwatch"),
+            },
         )
-    by_type = any(example.label not in about.classes for example in examples)
-    classifier, outcomes = str(about.provenance.get("classifier")), tuple(_outcomes(model, table))
-    return Score(table.dataset.name, about.recipe, classifier, None, by_type, outcomes, tuple(notes))
+        finite = training.features[np.isfinite(training.features).all(axis=1)]
+        return model_file(fitted, metadata, finite[evenly(len(finite), _WINDOWS_CHECKED)]), table
+
+    def _extract(self, settings: Settings, progress: Progress) -> Table:
+        features = partial(self._recipe.extract, **settings)
+        return extract(self._dataset, features, self._chain.choose is None, self._seed, progress)
+
+
+def _score_saved(model: Classifier, table: Table) -> Score:
+    about, hashes = model.metadata, _hashes(table)
+    labels = {table.dataset.classes[each] for each in np.unique(table.classes)}
+    trained_on, notes = set(str(about.provenance.get("recordings")).split()), []
+    if seen := sum(each in trained_on for each in hashes):
+        notes.append(f"Leaky: the model was trained on {seen} of these {len(hashes)} recordings.")
+    if strange := {label.fault for label in labels} - {label.fault for label in about.classes}:
+        notes.append(f"The model has no class for {', '.join(sorted(strange))}: at best it says unknown.")
+    names = table.dataset.name, about.recipe, str(about.provenance.get("classifier"))
+    return Score(*names, None, not labels <= set(about.classes), tuple(_outcomes(model, table)), tuple(notes))
+
+
+def _hashes(table: Table) -> list[str]:
+    return [table.dataset.examples[each].sha256[:_HASH_DIGITS] for each in np.unique(table.recordings)]
 
 
 def _outcomes(model: Classifier, table: Table) -> Iterator[Outcome]:
@@ -229,16 +221,9 @@ def _outcomes(model: Classifier, table: Table) -> Iterator[Outcome]:
         yield table.dataset.examples[recording].label, model.judge(features) or Verdict("unknown", None, 0.0)
 
 
-def _check(classifiers: Sequence[str | None], split: str | None) -> None:
+def _check(dataset: Dataset, classifiers: Sequence[str | None], split: str | None) -> None:
     for option, names, known in (("--classifier", classifiers, CLASSIFIERS), ("--split", [split], SPLITS)):
         if odd := [name for name in names if name is not None and name not in known]:
             raise ConfigError(f"{option} {odd[0]}: choose from {', '.join(known)}")
-
-
-def _vmd_settings(windows: Sequence[Samples], classes: np.ndarray, seed: int) -> Settings:
-    modes, alpha = vmd_chain.tune_vmd(windows, classes, seed)
-    return {"modes": modes, "alpha": alpha}
-
-
-def _nothing(window: Window) -> Samples:
-    return np.empty(0)
+    if len(dataset.classes) < 2:
+        raise RecordingError(f"{dataset.name}: all of it is {dataset.classes[0]}; a model needs two classes")

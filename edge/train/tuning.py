@@ -35,7 +35,7 @@ def tune_kelm(
 
     def cost(position: tuple[float, ...]) -> float:
         scores = held_out_scores(np.exp(-(10 ** position[1]) * distances), 10 ** position[0], targets, folds)
-        errors = np.count_nonzero(scores.argmax(axis=1) != targets.argmax(axis=1))
+        errors = int(np.sum(scores.argmax(axis=1) != targets.argmax(axis=1)))
         return _cost(errors, float(np.square(scores - targets).sum(axis=1).mean()), len(targets))
 
     return _fit(KELM, X, y, optimiser(cost, (-1, -2.5), (5, 1), steps=[STEP_DECADES] * 2, **budget))
@@ -85,7 +85,7 @@ def tune_svm(
             fitted = _libsvm.fit(np.exp(-gamma * among), labels, kernel="precomputed", C=C)
             decisions = _libsvm.decision_function(np.exp(-gamma * across), *fitted[:7], kernel="precomputed")
             margins = np.where(signs == 0, np.inf, signs * decisions).min(axis=1)
-            errors += np.count_nonzero(margins <= 0)
+            errors += int(np.sum(margins <= 0))
             loss += np.square(np.maximum(1 - margins, 0)).sum() / len(codes)
         return _cost(errors, loss, len(codes))
 
