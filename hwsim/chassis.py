@@ -125,7 +125,7 @@ class Chassis:
         if self.speed < math.inf:
             per_s = task.rate_hz * self.speed
             waiting = (time.monotonic() - task.started_at_s) * per_s - task.read
-            if waiting > task.buffer:
+            if waiting > task.buffer * self.speed:  # a faster stand-in is as patient in real time
                 task.error = OVERRUN
             time.sleep(max(count - waiting, 0) / per_s)
         if task.error:
