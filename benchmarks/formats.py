@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import h5py
 import lvm_read
@@ -85,16 +86,37 @@ def write_tdms(path: Path, segments) -> None:
 
 
 def time_formats(folder: Path) -> None:
-    heads = "".join(f"{head:>12}" for head in ("library", "read()", "blocks()"))
-    print(f"{'3 channels at 12 kHz':24}{'length':>8}{heads}  library / read()")
+    heads = "".join(f"{head:>12}" for head in ("library", "+ arranging", "read()", "blocks()"))
+    print(f"{'3 channels at 12 kHz':24}{'length':>8}{heads}   our speed over each")
     for seconds in (1, 60):
         x = np.random.default_rng(seconds).standard_normal((3, seconds * RATE_HZ))
         for name, path, bare in (*text_cases(folder, x), *binary_cases(folder, x)):
-            assert np.allclose(read(path), x / 8 if "bits" in name else x, atol=1e-3), name
-            jobs = {"bare": bare, "read": partial(read, path), "blocks": partial(stream, path)}
-            took = race(jobs, budget_s=0.3, rounds=3 if name == "LVM" else 7)
+            for result in (read(path), arranged(bare)):
+                assert np.allclose(result, x / 8 if "bits" in name else x, atol=1e-3), name
+            jobs = {"bare": bare, "same": partial(arranged, bare)}
+            jobs |= {"read": partial(read, path), "blocks": partial(stream, path)}
+            took = race(jobs, budget_s=0.2, rounds=1 if (name, seconds) == ("LVM", 60) else 5)
             times = "".join(f"{each * 1e3:9.2f} ms" for each in took.values())
-            print(f"{name:24}{seconds:6} s{times}{took['bare'] / took['read']:10.2f}×", flush=True)
+            ratios = "".join(f"{took[peer] / took['read']:9.2f}×" for peer in ("bare", "same"))
+            print(f"{name:24}{seconds:6} s{times}{ratios}", flush=True)
+
+
+def arranged(bare: Callable[[], Any]) -> np.ndarray:
+    """The library's result as channels × samples, which is what `read` gives."""
+    match bare():
+        case pd.DataFrame() as frame:
+            rows = [frame[name] for name in NAMES]
+        case {"Segments": _, 0: segment}:
+            rows = segment["data"][:, 1:4].T
+        case dict() as variables:
+            rows = [variables[name][0] for name in NAMES]
+        case (samples, int()):
+            rows = samples.T
+        case [dict(), *_] as sets:
+            rows = [each["data"] for each in sets]
+        case rows:
+            pass
+    return np.ascontiguousarray(rows)
 
 
 def read(path: Path) -> np.ndarray:

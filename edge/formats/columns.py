@@ -201,7 +201,7 @@ def _with_column_rate(contents: Contents, time: _Time, step: Step, latest: float
         unit_s = unix[0] if unix else 1.0
     rate_hz = 1 / (step.size * unit_s)
     if step.error > _MAX_RATE_ERROR:
-        return replace(contents, rate_origin=f"its times are too coarse or uneven (about {rate_hz:.3g} Hz)")
+        return replace(contents, rate_origin=f"its times are too coarse or uneven (about {rate_hz:,.0f} Hz)")
     rate_hz = simplest_hz(rate_hz, step.error)
     return replace(contents, rate_hz=rate_hz, rate_origin="the time column", rate_error=step.error)
 

@@ -53,7 +53,7 @@ def _stop() -> None:
 
 
 def _serve() -> None:
-    while sys.stdin.buffer.peek():
+    while True:  # until EOFError ends the process
         limit_s, function, arguments = pickle.load(sys.stdin.buffer)
         # Its timer is a thread of C, which a library that holds the interpreter cannot stop.
         faulthandler.dump_traceback_later(limit_s, exit=True)

@@ -21,7 +21,8 @@ _SAMPLE_ROWS = 12
 
 _NUMBER = re.compile(r"[-+−]?(\d{1,3}([.,])\d{3}(\2\d{3})*([.,]\d*)?|\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _CLOCK = re.compile(
-    r"(\w+[-/. ]+\w+[-/., ]+\d+[T ,_-]+|\d+ days? )?\d+:\d\d(:\d\d)?([.,:]\d+)? ?([A-Za-z]{1,4})?([-+][\d:]+)?"
+    r"(\w+[-/. ]+\w+[-/., ]+\d+[T ,_-]+|\d+ days? )?"  # date
+    r"\d+:\d\d(:\d\d)?([.,:]\d+)? ?([A-Za-z]{1,4})?([-+][\d:]+)?"  # time, AM or PM, zone
 )
 # Meant as a number: `(0.5)`, `0.5-`, `1 234,5`, `0.5 g`, `#VALUE!`. It is refused, never passed over.
 _DAMAGED = re.compile(
@@ -92,9 +93,8 @@ def stated_facts(layout: Layout) -> list[tuple[str, str]]:
     for line in layout.preamble:
         cells = split(line, layout.separator)
         if layout.separator != " " and len(cells) > 1 and not re.search(r"\d", cells[0]):
-            facts.append(
-                (cells[0], " ".join(cells[1:3] if cells[2:] and not _is_value(cells[2]) else cells[1:2]))
-            )
+            # The third cell is the unit, unless it is the next channel's value.
+            facts.append((cells[0], " ".join(cells[1:2] + [c for c in cells[2:3] if not _is_value(c)])))
         else:
             facts += _FACT.findall(line[:1000]) + re.findall(r"(?i)\b(units?)\s*[:=]\s*([^\s,;\"]+)", line)
     return [(key.strip("#%:= \t"), value) for key, value in facts]
@@ -146,16 +146,7 @@ def _meant(cell: str) -> int:
 def _separator(sample: Sequence[str], lines: Sequence[str]) -> str:
     """The one that leaves the least text which is no number."""
     if all(re.fullmatch(r"\s*[-+]?\d+(,\d+)?([eE][-+]?\d+)?\s*", line) for line in sample):
-        # `12,5` is two whole numbers, unless the heading is one or a row cannot be: `-0,5`, `1,05`, `7`.
-        above = [line for line in lines if line.strip() and not _STARTS_AS_DATA.match(line)]
-        one = any(re.match(r"\s*(-0,|-?(0|[1-9]\d*),0\d)", line) for line in lines)
-        if (
-            one
-            or any("," not in line for line in sample)
-            or (above and "," not in above[-1] and len(above[-1].split()) < 3)
-        ):
-            return ";"
-        return ","
+        return ";" if _is_one_column(sample, lines) else ","
     if all(re.fullmatch(r"\s*-?\d+(,\d+,-?\d+)+,\d+\s*", line) for line in sample):
         for number, line in enumerate(lines, 1):
             if re.search(r"(^|,)-0,", line) and line in sample:
@@ -171,6 +162,16 @@ def _separator(sample: Sequence[str], lines: Sequence[str]) -> str:
         if not stray[separator] and (separator != " " or len(sample[-1].split()) > 1):
             return separator
     return min(stray, key=lambda separator: (stray[separator], separator == " "))
+
+
+def _is_one_column(sample: Sequence[str], lines: Sequence[str]) -> bool:
+    """`12,5` is two whole numbers, unless the heading is one name or a row cannot be: `-0,5`, `1,05`, `7`."""
+    above = [line for line in lines if line.strip() and not _STARTS_AS_DATA.match(line)]
+    return (
+        any(re.match(r"\s*(-0,|-?(0|[1-9]\d*),0\d)", line) for line in lines)
+        or any("," not in line for line in sample)
+        or any("," not in heading and len(heading.split()) < 3 for heading in above[-1:])
+    )
 
 
 def _kinds(rows: Sequence[Sequence[str]]) -> list[int]:

@@ -3,6 +3,7 @@
 import struct
 from datetime import UTC, datetime
 
+import h5py
 import numpy as np
 import pytest
 import scipy.io
@@ -132,8 +133,6 @@ def nested(depth):
 
 
 def unwritten_hdf5(path):
-    import h5py
-
     hdf5(path, fs=100)
     with h5py.File(path, "r+") as file:
         file.create_dataset("x", (1, 10**12), "f8", chunks=(1, 1024))

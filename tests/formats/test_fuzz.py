@@ -20,8 +20,7 @@ from tests.formats.samples import WRITERS, X
 resource = pytest.importorskip("resource")
 
 TEXTS = {
-    "timed.csv": "fs: 8 kHz\nt,a,b\ns,g,g\n"
-    + "".join(f"{n / 8000},{a},{b}\n" for n, (a, b) in enumerate(X.T)),
+    "timed.csv": "fs: 8 kHz\nt,a,b\ns,g,g\n" + "".join(f"{n / 8000},{a},1\n" for n, a in enumerate(X[0])),
     "dated.txt": "".join(f'5.3.24 10:00:00,{n:03};"0,{n * 37 % 91}";ok\r\n' for n in range(96)),
     "bare.txt": "\n" + "".join(f" {a:.4e}  {b:.2f}\t\n" for a, b in X.T),
     "manifest.csv": 'Runs\nfile,label\n"a,b.csv",normal\nc.csv,ball\n',
