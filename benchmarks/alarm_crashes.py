@@ -6,7 +6,6 @@ land in a commit or a send. One run in three has no broker, and one kill in five
 
 import json
 import multiprocessing
-import os
 import random
 import sqlite3
 import sys
@@ -16,44 +15,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from edge.cli.output import print_table, start_logging
-from edge.cli.watching import JsonDisplay, watch
-from edge.config import Config, override
-from edge.records import Assessment, Finding
+from edge.cli.output import print_table
+from tests.flicker import daemon
 from tests.mosquitto import Mosquitto, free_port, wait_for
 from tests.uplink.rig import alarms, barrier
-
-KINDS = ("unbalance", "gear", "velocity", "stopped")
-
-
-class Flicker:
-    live = False
-    channel_names = ("DE",)
-
-    def __init__(self, steps):
-        self._steps = steps
-
-    def read(self, stop):
-        rng = random.Random(self._steps)
-        for step in range(self._steps):
-            kind = rng.choice(KINDS)
-            if rng.random() < 0.5:
-                yield Assessment(
-                    "physics", step / 10, 0.1, (Finding(kind, kind, "physics", "Made up.", "DE"),)
-                )
-            else:
-                yield Assessment("physics", step / 10, 0.1, absent=frozenset({(kind, "DE")}))
-            stop.wait(0.001)
-
-
-def daemon(folder, url, dialect, steps, printout):
-    sys.stdout, sys.stderr = printout.open("w"), Path(os.devnull).open("w")  # noqa: SIM115
-    start_logging()
-    delays = dict.fromkeys(KINDS, 0)
-    config = override(
-        Config(), mqtt={"url": url, "dialect": dialect}, alarms={"on_delay_s": delays, "off_delay_s": delays}
-    )
-    watch(config, Flicker(steps), None, folder, "live", JsonDisplay())
 
 
 @dataclass
@@ -67,7 +32,7 @@ class Outcome:
 
 def trial(broker, folder, dialect, kills, seed):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["benchmarks.alarm_crashes"])
+    context.set_forkserver_preload(["tests.flicker"])
     rng, scada, printout = random.Random(seed), broker.subscribe(), folder.with_name("printed")
     printed, left_pending, damaged, start_s = set(), 0, 0, 0.0
 

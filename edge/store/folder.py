@@ -14,7 +14,7 @@ from edge.errors import StateError
 from edge.records import Role
 
 # Long enough for `fanwatch alarms`, which holds an idle folder for a moment, to let go of it.
-LOCK_WAIT_S = 0.5
+LOCK_WAIT_S = 2.0
 _OWNERS: dict[Role, str] = {"live": "the live daemon", "replay": "a replay", "test": "an alarm test"}
 
 

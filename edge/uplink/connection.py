@@ -234,7 +234,7 @@ class Connection:
             what = "ended the connection" if self.accepted else "refused the login"
             return f"{what} ({reason}); {_CURES.get(reason.value, 'see its log')}"
         if self.accepted:
-            return "was lost"
+            return "was lost; if this keeps happening, another client may have the same id (mqtt.client_id)"
         if time.monotonic() - self.opened_s >= self._settings.keepalive_s:
             return "does not answer"
         if "SSL" in self._complaint:

@@ -5,7 +5,7 @@ import socket
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from threading import Thread
+from threading import Event, Thread
 
 import structlog
 
@@ -34,10 +34,12 @@ DRAIN_S, CLOSE_S = 2.4, 3.0
 HOST_WAIT_S = 0.5
 # A fast replay's snapshots are taken several at a time, as each change of thread costs the worker.
 RING_EVERY_S = 0.05
+# The worker stands aside for an alarm, or the sender could wait 5 ms for the GIL at every turn.
+HANDOVER_S = 0.002
 
 
 class Uplink:
-    """No method but `close` ever waits. `problem` says why SCADA is not being reached."""
+    """No method but `close` waits for the broker. `problem` says why SCADA is not being reached."""
 
     def __init__(self, config: Config, role: Role, journal: Journal, tags: Sequence[Tag]) -> None:
         self._config, self._journal, self._topics = config, journal, Topics(config, role)
@@ -54,6 +56,7 @@ class Uplink:
         self._bell.setblocking(False)
         self._rope.setblocking(False)
         self._rung_s = 0.0
+        self._stepped = Event()
         self._drain_until_s: float | None = None
         self._thread = Thread(target=self._run, name="sender", daemon=True)
         self._thread.start()
@@ -65,20 +68,22 @@ class Uplink:
 
     def wake(self) -> None:
         """The journal has something new."""
-        with suppress(OSError):
-            self._rope.send(b"\0")
+        self._stepped.clear()
+        self._ring()
+        if not self.problem:
+            self._stepped.wait(HANDOVER_S)
 
     def publish(self, snapshot: Snapshot) -> None:
         self._present.add(snapshot)
         if (now_s := time.monotonic()) - self._rung_s > RING_EVERY_S:
             self._rung_s = now_s
-            self.wake()
+            self._ring()
 
     def close(self) -> None:
         """Send what is pending, for at most 3 s, and say goodbye."""
         self._journal.end_tests()
         self._drain_until_s = time.monotonic() + DRAIN_S
-        self.wake()
+        self._ring()
         self._thread.join(CLOSE_S)
         self._backlog.add(self._present.late(keep=0))
         self._backlog.close()
@@ -98,11 +103,13 @@ class Uplink:
         return Sparkplug(self._topics, tags, self._journal, self._inbox)
 
     def _run(self) -> None:
-        pause_s = FIRST_RETRY_S
+        pause_s, last_try = 0.0, False
         with self._bell:
-            while True:
-                began_s, last_try = time.monotonic(), self._drain_until_s is not None
+            while not (last_try or self._out_of_time()):
+                began_s = time.monotonic()
                 try:
+                    self._pause(pause_s)
+                    last_try = self._drain_until_s is not None
                     self._connect()
                     return
                 except FanwatchError as error:
@@ -110,12 +117,8 @@ class Uplink:
                 except Exception as error:
                     log.exception("the sender failed, and starts again")
                     self.problem = f"the sender failed: {error!r}"
-                if last_try or self._out_of_time():
-                    return
-                if time.monotonic() - began_s > STEADY_S:
-                    pause_s = FIRST_RETRY_S
-                self._pause(pause_s)
-                pause_s = min(2 * pause_s, LAST_RETRY_S)
+                steady = time.monotonic() - began_s > STEADY_S
+                pause_s = FIRST_RETRY_S if steady else min(2 * pause_s or FIRST_RETRY_S, LAST_RETRY_S)
 
     def _pause(self, seconds: float) -> None:
         until_s = time.monotonic() + seconds
@@ -153,6 +156,7 @@ class Uplink:
             closing = self._drain_until_s is not None
             connection.one_at_a_time = self._denials.suspects(connection)
             wait_s = session.step()
+            self._stepped.set()
             self._report(session.problem)
             hopeless = self._dialect.awaited and time.monotonic() - connection.opened_s > HOST_WAIT_S
             if closing and (hopeless or not session.busy or self._out_of_time()):
@@ -173,6 +177,10 @@ class Uplink:
                     # Whatever lands now has reached the broker, but not the host.
                     connection.doubt_all()
                     raise
+
+    def _ring(self) -> None:
+        with suppress(OSError):
+            self._rope.send(b"\0")
 
     def _tidy(self) -> None:
         with suppress(BlockingIOError):

@@ -1,5 +1,6 @@
 import random
 from contextlib import suppress
+from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -26,6 +27,12 @@ def test_the_tables_are_complete():
     assert all(kind.meaning and kind.advice.endswith(".") for kind in KINDS.values())
     for side in (dict.keys, dict.values):
         assert {state for row in TRANSITIONS.values() for state in side(row)} == set(get_args(State))
+
+
+def test_the_manual_has_the_table_of_kinds():
+    manual = (Path(__file__).parents[2] / "docs" / "scada.md").read_text(encoding="utf-8")
+    for k in KINDS.values():
+        assert f"| `{k.name}` | {k.priority} | {k.on_delay_s:g}, {k.off_delay_s:g} | {k.meaning} |" in manual
 
 
 @pytest.mark.parametrize(
