@@ -91,11 +91,12 @@ class Outage:
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """A spectral line that a finding rests on, for plots to mark."""
+    """A spectral line that a finding rests on, for plots to mark. `band_hz` is whose envelope shows it."""
 
     name: str
     hz: float
     spectrum: Literal["velocity", "envelope"]
+    band_hz: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, slots=True)

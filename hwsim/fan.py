@@ -12,6 +12,7 @@ import numpy as np
 
 from edge.records import M_S2_PER_UNIT, Channel, Samples, Stream
 
+RATE_HZ = 12_800
 RPM = 1480.0
 BLADES = 11
 ORDERS = {"inner_race": 7.605, "outer_race": 5.395, "spin": 2.856, "cage": 0.415}
@@ -68,7 +69,7 @@ class SimulatedFan:
     """The same seed and the same calls give the same samples. Each seed is a slightly different fan."""
 
     def __init__(
-        self, seed: int = 0, rate_hz: float = 12_800, rpm: float = RPM, tachometer: bool = False
+        self, seed: int = 0, rate_hz: float = RATE_HZ, rpm: float = RPM, tachometer: bool = False
     ) -> None:
         channels = [Channel(name, "g") for name in CHANNEL_NAMES]
         channels += [Channel("tach", "V", "tachometer")] * tachometer
@@ -121,12 +122,13 @@ class SimulatedFan:
         load = (shaft_hz * 60 / RPM) ** 2
 
         noise = random.standard_normal((2, 2, count), dtype=np.float32)
-        turbulence = noise[0] * load * (1 + 2 * sizes["stall"])
+        density = math.sqrt(rate_hz / RATE_HZ)  # the same noise in each hertz, at any sample rate
+        turbulence = noise[0] * load * ((1 + 2 * sizes["stall"]) / density)
         impacts = self._impacts(turns, load, sizes)
         casing = _ring(turbulence, impacts, _TURBULENCE_G, _IMPACT_SHARE, self._poles, self._ringing)
         hum = 0.01 * _sine(100 * times_s) * (shaft_hz > 0)
         samples = self._gains * (casing + _tones(turns, sizes) * load + hum)
-        samples += noise[1] * (_SENSOR_NOISE_G + 0.02 * load)
+        samples += noise[1] * density * (_SENSOR_NOISE_G + 0.02 * load)
         if len(self.stream.channels) == 2:
             return samples
         return np.vstack((samples, 5.0 * (turns % 1 < 0.1)))

@@ -7,10 +7,9 @@ from threading import Event
 import numpy as np
 
 from edge.records import Block, Channel, Stream
-from hwsim.fan import CHANNEL_NAMES, ORDERS, RPM, SETTINGS, SimulatedFan
+from hwsim.fan import CHANNEL_NAMES, ORDERS, RATE_HZ, RPM, SETTINGS, SimulatedFan
 from hwsim.replay import BLOCK_S
 
-RATE_HZ = 12_800
 REPEAT_S = 10
 
 

@@ -179,7 +179,8 @@ class Conditions:
             if kind in BEARING_FAULTS and (rivals := ripe & BEARING_FAULTS):
                 return f"{speaker} points to {' and '.join(sorted(rivals))} instead."
             silent_s = said.time_s - max(since_s, self._dropped_s.get((witness, kind), 0))
-            if silent_s > DISSENT_AFTER_S and any(own == kind for own, _ in said.absent):
+            supports = any(kind in self._explanations(finding, said) for finding in said.findings)
+            if silent_s > DISSENT_AFTER_S and not supports and any(own == kind for own, _ in said.absent):
                 return f"{speaker} shows no sign of it."
         return None
 
@@ -196,5 +197,8 @@ class Conditions:
 
 
 def _news(findings: Iterable[Finding], dissent: str | None) -> set[object]:
-    news: set[object] = {(f.witness, f.channel, f.fault, f.severity) for f in findings}
+    # The monitor's own troubles have a cause to tell, where a machine's have numbers that never rest.
+    news: set[object] = {
+        f.evidence if f.witness == "system" else (f.witness, f.channel, f.fault, f.severity) for f in findings
+    }
     return news | {dissent} if dissent else news

@@ -119,6 +119,14 @@ def test_the_model_raises_no_second_bearing_fault_against_the_spectrum_but_is_he
     assert bench.changes[-1].dissent == "The model points to ball instead."
 
 
+def test_impacts_of_an_unknown_bearing_support_the_model_and_are_no_dissent():
+    bench = Bench().model(4, "inner_race").say("physics", 20, [ODD], [("inner_race", "FE")])
+    assert [(change.change, change.dissent) for change in bench.changes] == [
+        ("raised", None),
+        ("updated", None),
+    ]
+
+
 def test_unbalance_does_not_explain_away_repeating_impacts():
     bench = Bench().say("physics", 4, [("unbalance", "DE")]).say("physics", 4, [("unbalance", "DE"), ODD])
     assert bench.conditions.standing == {"unbalance", "anomaly"}
