@@ -36,9 +36,10 @@ from tests.mosquitto import Mosquitto, wait_for
 NAMES = [f"ch{number}" for number in range(1, 9)]
 NOW_S = 20_000 * DAY_S
 QUOTA_MB = 200
+KIND = "velocity_shutdown"
 VIEWS = ("overview", "signals", "waterfall", "trends", "alarms")
 FLAGS = [f"--disable-{name}" for name in ("gpu", "quic", "background-networking", "component-update", "sync")]
-BLOCK_S, LATENCY_BLOCKS = 0.1, 200
+BLOCK_S, LATENCY_BLOCKS = 0.1, 150
 
 
 def readings(names: list[str], times_s: range) -> list[Snapshot]:
@@ -82,7 +83,6 @@ def year(folder: Path) -> Iterator[tuple[str, str]]:
 
 
 def opening(folder: Path) -> Iterator[tuple[str, str]]:
-    """From the click to the last plot drawn is measured too, where there is a browser."""
     config, tags = Config.model_validate({"web": {"port": 0}}), tags_for(NAMES)
     Journal(folder, config, "replay").close()
     with closing(Page(folder, config, "replay", tags)) as page:
@@ -135,27 +135,31 @@ def keeping(folder: Path) -> Iterator[tuple[str, str]]:
 
 
 class Flicker:
-    """The fan at its true pace, with an alarm that changes after every block. It is its own display."""
+    """The fan at its true pace, with an alarm that changes after every block. It is its own display.
+
+    The alarm gets new evidence each time; when `capturing` it is raised and cleared by turns instead.
+    """
 
     live, channel_names = False, CHANNEL_NAMES
 
-    def __init__(self) -> None:
+    def __init__(self, capturing: bool) -> None:
         self.due_s: list[float] = []
+        self._capturing = capturing
 
     def read(self, stop: Event) -> Iterator[Block | Assessment]:
         fan, size = SimulatedFan(), round(BLOCK_S * 12_800)
-        samples, began_s = fan.read(size * (LATENCY_BLOCKS + 60)), time.monotonic()
-        for step in range(LATENCY_BLOCKS + 60):
-            block = Block(fan.stream, step * size, samples[:, step * size : (step + 1) * size])
-            stop.wait(max(began_s + (step - 59) * BLOCK_S - time.monotonic(), 0))
-            due_s = time.monotonic()
+        blocks = [Block(fan.stream, step * size, fan.read(size)) for step in range(120 + LATENCY_BLOCKS)]
+        yield from blocks[:120]
+        began_s = time.monotonic() + 1
+        for step, block in enumerate(blocks[120:]):
+            stop.wait(max(began_s + step * BLOCK_S - time.monotonic(), 0))
+            self.due_s.append(time.monotonic())
             yield block
-            if step >= 60:
-                self.due_s.append(due_s)
-                findings = () if step % 2 else (Finding("stall", "stall", "system", "A benchmark."),)
-                yield Assessment(
-                    "system", block.end_s, BLOCK_S, findings, frozenset([("stall", None)] * (step % 2))
-                )
+            if self._capturing and step % 2:
+                yield Assessment("system", block.end_s, BLOCK_S, absent=frozenset([(KIND, None)]))
+            else:
+                finding = Finding(KIND, KIND, "system", "A benchmark.", severity=str(step))
+                yield Assessment("system", block.end_s, BLOCK_S, (finding,))
 
     def reading(self, *_: object) -> None:
         pass
@@ -181,14 +185,14 @@ def clients(url: str, pause_s: float, stalled: int) -> None:
     Event().wait()
 
 
-def latency(folder: Path, name: str, *load: float) -> Iterator[tuple[str, str]]:
-    """From a block's arrival to its alarm at a subscriber. Every raising also writes a capture."""
+def latency(folder: Path, name: str, *load: float, capturing: bool = False) -> Iterator[tuple[str, str]]:
+    """From a block's arrival to its alarm at a subscriber."""
     with Mosquitto(folder / "broker") as broker:
-        alarms = {"on_delay_s": {"stall": 0}, "off_delay_s": {"stall": 0}}
+        alarms = {"on_delay_s": {KIND: 0}, "off_delay_s": {KIND: 0}}
         config = Config.model_validate(
             SETTINGS | {"mqtt": {"url": broker.url}, "web": {"port": 0}, "alarms": alarms}
         )
-        source, subscriber = Flicker(), broker.subscribe(Topics(config, "replay").alarm("stall"))
+        source, subscriber = Flicker(capturing), broker.subscribe(Topics(config, "replay").alarm(KIND))
         with closing(Monitor(config, source, None, folder, "replay", source)) as monitor:
             urlopen(f"{monitor.page.url}now").read()
             others = multiprocessing.get_context("spawn").Process(
@@ -203,12 +207,15 @@ def latency(folder: Path, name: str, *load: float) -> Iterator[tuple[str, str]]:
             share, memory = server.cpu_percent(), server.memory_full_info()
             if load:
                 others.kill()
-        arrived_s = [
-            each.timestamp for each in subscriber.messages if json.loads(each.payload)["change"] != "none"
-        ]
+                others.join()
+        arrivals = ((json.loads(each.payload), each.timestamp) for each in reversed(subscriber.messages))
+        arrived_s = sorted(
+            {alarm["id"]: at_s for alarm, at_s in arrivals if alarm["change"] != "none"}.values()
+        )
     median, p99 = np.percentile(np.subtract(arrived_s, source.due_s) * 1e3, [50, 99])
     yield f"Alarm latency, {name}: median, p99", f"{median:.1f} ms, {p99:.1f} ms"
-    yield "  the page's process: CPU, own memory", f"{share:.1f} %, {memory.uss / 1e6:.0f} MB"
+    if not capturing:
+        yield "  the page's process: CPU, own memory", f"{share:.1f} %, {memory.uss / 1e6:.0f} MB"
 
 
 def megabytes(folder: Path, pattern: str) -> float:
@@ -225,6 +232,7 @@ def main() -> None:
         rows += latency(root / "none", "no page open")
         rows += latency(root / "open", "20 pages open", 1.0, 0)
         rows += latency(root / "greedy", "20 that never pause and 50 stalled", 0.0, 50)
+        rows += latency(root / "captures", "ten captures written a second", capturing=True)
     print_table(("Measure", "Result"), rows)
 
 

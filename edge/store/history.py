@@ -28,6 +28,8 @@ MOST_BEFORE_BYTES, MOST_AFTER_BYTES = 48e6, 16e6
 MOST_WAITING_BYTES = 128e6
 WRITE_EVERY_S, MOST_SNAPSHOTS = 5.0, 600
 RETRY_S = 60.0
+# The writer leaves the interpreter and the disk to the sender until an alarm is well on its way.
+HEAD_START_S = 0.05
 
 
 @dataclass
@@ -162,7 +164,12 @@ class History:
                 log.error("history was not written", exc_info=error)
         self._too_slow = bool(self._waiting) and self._heard_bytes - self._waiting[0][1] > MOST_WAITING_BYTES
         if not self._too_slow:
-            self._waiting.append((self._writer.submit(job, *arguments), self._heard_bytes))
+            self._waiting.append(
+                (
+                    self._writer.submit(_run_at, time.monotonic() + HEAD_START_S, job, *arguments),
+                    self._heard_bytes,
+                )
+            )
 
 
 def notes_on(status: Status, frame_s: float) -> Notes:
@@ -189,6 +196,11 @@ def notes_on(status: Status, frame_s: float) -> Notes:
         () if entropy is None else tuple(entropy.tolist()),
         tuple(tuple(curve.tolist()) for curve in reading.entropy_band or ()),
     )
+
+
+def _run_at(due_s: float, job: Callable[..., None], *arguments: object) -> None:
+    time.sleep(max(due_s - time.monotonic(), 0))
+    job(*arguments)
 
 
 def _continues(last: Block, block: Block) -> bool:

@@ -93,6 +93,10 @@ def sections(case: Case, channels: Sequence[str] = ()) -> list[Section]:
     return [Section("", summary), *signal, Section("Since then", since)]
 
 
+def alarm_name(alarm: AlarmEvent) -> str:
+    return f"{words(alarm.kind).capitalize()}{' (test)' * (alarm.role == 'test')}"
+
+
 def stamp(utc_s: float | None) -> str | None:
     return None if utc_s is None else f"{datetime.fromtimestamp(utc_s, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
@@ -114,7 +118,7 @@ def _summary(case: Case, shown_s: float) -> list[Part]:
         "Alarm": Abnormal(kind.meaning),
         "Priority": alarm.priority,
         "Began": stamp(alarm.since_utc_s),
-        "Id": alarm.id,
+        "Id": case.changes[0].id,
     }
     if alarm.role in ROLES:
         facts["Source"] = ROLES[alarm.role]

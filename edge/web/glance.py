@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from edge.alarms.events import AlarmEvent
 from edge.alarms.kinds import KINDS
-from edge.web.evidence import stamp
+from edge.web.evidence import alarm_name, stamp
 from edge.web.live import Setup, Update
 from edge.web.report import Abnormal, Cell, Link, Part, Table
 from edge.web.trending import words
@@ -28,7 +28,7 @@ def glance(setup: Setup, update: Update) -> list[Part]:
         "Verdict": _verdict(update, alarms, watched=len(broken) < len(setup.channels)),
         "ISO zone": _zone(zone) or "Not assessed",
         "Sensors": Abnormal(f"{len(broken)} of {len(setup.channels)} not good") if broken else "All good",
-        "DAQ": Abnormal("No samples") if update.daq_problem else "Sampling",
+        "DAQ": Abnormal("No samples") if update.without_samples else "Sampling",
         "Broker": Abnormal("Not connected") if update.broker_problem else broker,
         "Storage": Abnormal("Failing") if update.storage_problem else "Good",
     }
@@ -65,10 +65,10 @@ def _running(update: Update) -> Cell:
 
 
 def _verdict(update: Update, alarms: Sequence[AlarmEvent], watched: bool) -> Cell:
-    faults = [a.kind for a in alarms if a.active and KINDS[a.kind].group != "monitor" and a.kind != "stopped"]
+    faults = [a for a in alarms if a.active and KINDS[a.kind].group != "monitor" and a.kind != "stopped"]
     if faults:
-        return Abnormal(", ".join(map(words, faults)).capitalize())
-    if update.daq_problem or not watched or update.value("state") in (None, "stopped"):
+        return Abnormal(", ".join(map(alarm_name, faults)).capitalize())
+    if update.without_samples or not watched or update.value("state") in (None, "stopped"):
         return Abnormal("Not assessed")
     return "No alarm, partly assessed" if update.not_assessed else "No fault found"
 
@@ -79,7 +79,7 @@ def _zone(zone: Cell) -> Cell:
 
 def _standing(alarms: Sequence[AlarmEvent]) -> Table:
     def row(alarm: AlarmEvent) -> list[Cell]:
-        name = f"{words(alarm.kind).capitalize()}{' (test)' * (alarm.role == 'test')}"
+        name = alarm_name(alarm)
         channels = ", ".join(dict.fromkeys(each.channel for each in alarm.findings if each.channel))
         evidence = Link("Evidence", address("alarm", id=alarm.id))
         shown = Abnormal(name) if alarm.active else name

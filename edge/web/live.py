@@ -46,6 +46,11 @@ class Update:
     has_frame: bool
     frame: Waveform | None
 
+    @property
+    def without_samples(self) -> str | None:
+        """Why, if so. A DAQ that is still settling has no problem yet, and no samples either."""
+        return self.daq_problem or (None if self.notes.sensors else "no samples have arrived")
+
     def value(self, tag: str) -> Value:
         return self.snapshot.values[tag][0]
 
@@ -72,7 +77,7 @@ class Live:
     @property
     def ailment(self) -> str | None:
         """Why the fan is not being watched."""
-        return self.silence or (self.update.daq_problem if self.update else None)
+        return self.silence or (self.update.without_samples if self.update else None)
 
     def take(self, update: Update) -> None:
         self.update, self._heard_s = update, time.monotonic()

@@ -29,7 +29,7 @@ class Metrics(Collector):
             gauge("storage_ok", "Alarms and history are being stored", update.storage_problem is None)
             if setup.has_broker:
                 gauge("broker_ok", "The broker is connected", update.broker_problem is None)
-            active = {alarm.kind for alarm in update.alarms if alarm.active}
+            active = {alarm.kind for alarm in update.alarms if alarm.active and alarm.test_until_s is None}
             for kind in KINDS:
                 gauge("alarm_active", "The alarm's condition is present", kind in active, kind=kind)
             for tag in setup.tags:

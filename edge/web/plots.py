@@ -24,7 +24,7 @@ SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "cross", "triangle
 MOST_POINTS = 4000
 LABEL_ROWS, LABEL_ROW_PX = 4, 14
 # Of the width of a wide plot, on a tablet.
-LETTER_SHARE = 1 / 100
+LETTER_SHARE = 1 / 88
 
 
 @dataclass(frozen=True, slots=True)
@@ -264,12 +264,12 @@ def _draw_limits(layout: Spec, limits: Sequence[Mark], log_y: bool) -> None:
         line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": at, "y1": at}
         layout["shapes"].append(line | _stroke(limit))
         place = {"xref": "paper", "x": index / max(len(limits), 4), "y": np.log10(at) if log_y else at}
-        layout["annotations"].append(_label(limit) | place | {"xanchor": "left", "yanchor": "bottom"})
+        layout["annotations"].append(_label(limit) | place | {"xanchor": "left", "bgcolor": "#fff"})
 
 
 def _draw_marks(layout: Spec, marks: Sequence[Mark], extent: float, wide: bool) -> None:
     """Labels stand in rows above the plot. Abnormal ones are placed first; one with no room is left out."""
-    letter = extent * LETTER_SHARE * (1 if wide else 1.6)
+    letter = extent * LETTER_SHARE * (1 if wide else 1.4)
     rows: list[list[tuple[float, float]]] = [[] for _ in range(LABEL_ROWS)]
     labels: list[Spec] = []
     for mark in sorted(marks, key=lambda mark: not mark.abnormal):

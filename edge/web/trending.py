@@ -81,6 +81,9 @@ def _number_figure(
     if alone.any():
         figure.data[-1] |= {"mode": "lines+markers", "marker": {"size": (4 * alone).tolist(), "opacity": 1}}
     figure.layout.update(showlegend=False, height=230)
+    # Margins that fit themselves take a second drawing, and a view has many of these plots.
+    figure.layout["xaxis"]["automargin"] = figure.layout["yaxis"]["automargin"] = False
+    figure.layout["margin"]["b"] = 60
     return figure
 
 

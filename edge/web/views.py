@@ -15,7 +15,7 @@ from edge.store.journal import read_events
 from edge.store.trends import DAY_S
 from edge.tags import Tag
 from edge.web import evidence, plots, signals
-from edge.web.evidence import stamp
+from edge.web.evidence import alarm_name, stamp
 from edge.web.glance import address, sensors_table
 from edge.web.live import Live, Update
 from edge.web.report import Abnormal, Cell, Link, Part, Section, Table
@@ -120,7 +120,7 @@ def _alarms(live: Live, update: Update, choice: Choice) -> list[Section]:
     rows = [
         (
             stamp(event.utc_s),
-            f"{words(event.kind).capitalize()}{' (test)' * (event.role == 'test')}",
+            alarm_name(event),
             event.change,
             event.priority,
             event.payload()["channel"],

@@ -6,6 +6,7 @@ import json
 import re
 import socket
 from contextlib import closing
+from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import pytest
@@ -141,5 +142,7 @@ def test_a_page_that_dies_comes_back_on_its_port(tmp_path, monkeypatch):
         wait_for(lambda: page._process is not first)
         page.show(Status(1e9), snapshot(Status(1e9), TAGS), [])
         glance = wait_for(lambda: json.load(urlopen(f"{page.url}now"))["glance"])
-        assert "Not assessed" in glance
+        assert all(words in glance for words in ("Not assessed", "No samples"))
+        with pytest.raises(HTTPError, match="503"):
+            urlopen(f"{page.url}healthz")
     assert page._process.poll() is not None

@@ -117,8 +117,11 @@ element("hold").addEventListener("click", ({ target }) => {
   target.ariaPressed = held;
   target.textContent = held ? "Plots held: resume" : "Hold plots";
 });
-addEventListener("hashchange", showView);
 document.addEventListener("visibilitychange", showStaleness);
 setInterval(showStaleness, 250);
 repeat(showGlance);
-repeat(showView);
+// The glance does not wait for plotly.js, which is large.
+addEventListener("DOMContentLoaded", () => {
+  addEventListener("hashchange", showView);
+  repeat(showView);
+});
