@@ -35,6 +35,7 @@ UNMEASURED_SPEED = (0.975, 1.005)
 DEPTH = 0.45
 """The first three harmonics together, as a root sum of squares."""
 UNEXPLAINED_DEPTH = 0.8
+"""Any rate at all may be tried, so it takes more. A family with hardly a line beside it takes 0.57."""
 CAGE_DEPTH = 1.75
 """Unequal balls modulate a sound bearing once a cage turn, so only plain impacts count."""
 SHARE = 0.35
@@ -195,9 +196,13 @@ def _convincing(family: Family, lines: Lines, train: Drivetrain) -> bool:
     own = power[members].sum()
     if own < SHARE * power[members | (lines.hz > 0.6 * family.hz)].sum():
         return False
-    # Every third harmonic of a shaft whose speed was misjudged looks like a bearing's outer race.
-    turns = max(round(family.hz / train.shaft_hz), 1)
-    return turns == 1 or power[lines.harmonics_of(family.hz / turns) & ~members].sum() < own / 3
+    # Every third harmonic of a shaft whose speed was misjudged looks like an outer race, and every
+    # twelfth of a broken cage like a ball.
+    steps = {round(family.hz / rate_hz) for rate_hz in (train.shaft_hz, family.spacing_hz) if rate_hz} - {
+        0,
+        1,
+    }
+    return all(power[lines.harmonics_of(family.hz / step) & ~members].sum() < own / 3 for step in steps)
 
 
 def _smeared_ball(envelope: Modulation, train: Drivetrain) -> list[Family]:
@@ -232,12 +237,15 @@ def _unexplained(rest: Lines, every: Lines, train: Drivetrain) -> Family | None:
     rest = rest.where(orders / np.maximum(2 * (orders // 2), 1) > 1.03)
     range_hz = np.multiply(RACE_ORDERS, train.shaft_hz)
     family = _best_family("anomaly", rest, train, range_hz, train.shaft_hz, UNEXPLAINED_DEPTH)
-    if np.count_nonzero(family.depths) < 3:
+    if np.count_nonzero(family.depths) < 3 or train.shaft_hz < 1.5 * FEWEST_TURNS * rest.step_hz:
         return None
     # A harmonic of something slower is a gearbox's other shaft, or the like.
     slower_hz = family.hz / np.arange(2, 9)
     slower_hz = slower_hz[abs(slower_hz / train.shaft_hz - 1) > 0.03]
-    return family if every.depths(slower_hz).max() < 0.5 * family.depths[0] else None
+    if every.depths(slower_hz).max() >= 0.5 * family.depths[0]:
+        return None
+    alone = (rest.depth[rest.among(family.members_hz)] ** 2).sum() > 0.8 * (rest.depth**2).sum()
+    return replace(family, strength=family.strength * 1.4) if alone else family
 
 
 def _report(

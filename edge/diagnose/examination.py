@@ -17,7 +17,7 @@ from edge.diagnose.orders import Orders, read_orders
 from edge.diagnose.speed import CREEP, Speed, near_comb
 from edge.dsp.envelope import BAND_HZ, Modulation, modulation
 from edge.dsp.levels import FEWEST_CYCLES, VELOCITY_TOP_HZ
-from edge.dsp.shaft import HARMONICS
+from edge.dsp.shaft import HARMONICS, PROMINENT
 from edge.records import Line
 
 LOWEST_ENVELOPE_RATE_HZ = 2000.0
@@ -141,7 +141,11 @@ class Examination:
         length = min(each.power.shape[1] for each in envelopes)
         prominence = np.vstack([(each.power / each.floor)[:, :length] for each in envelopes]).max(axis=0)
         comb = near_comb(prominence, envelopes[0].step_hz, self.speed.hz or 0, self._config.machine)
-        return comb.hz if comb and {1, 2} & set(comb.harmonics) else None
+        if not comb or not {1, 2} & set(comb.harmonics):
+            return None
+        # A line at half the rate makes it the second harmonic of a cage.
+        half = round(comb.hz / 2 / envelopes[0].step_hz)
+        return comb.hz if prominence[half - 1 : half + 2].max() < PROMINENT else None
 
     def _repetitions(self, channels: list[Measured]) -> None:
         """With no speed a repetition could be the shaft's own. That there is none can still be said."""

@@ -22,6 +22,8 @@ KINDS = ("unbalance", "misalignment", "looseness", "blade_pass", "stall", "gear"
 ALLOWED = {"unbalance": 0.8, "misalignment": 0.5, "looseness": 0.4, "blade_pass": 0.6, "stall": 0.35}
 MATERIAL = 0.35
 """A line below this part of the overall velocity is no fault, however much it has grown."""
+SIDEBAND_RATIO = 1.4
+"""Of a mesh line's sidebands to the line: twice its power."""
 TOOTH_DEPTH = 0.7
 """Mean envelope depth of the first six harmonics, for a tooth that strikes once a turn."""
 
@@ -111,7 +113,7 @@ def assess_gears(book: Casebook, scene: Scene, acceleration: float, lines: Lines
             f"Gear mesh at {mesh.hz:.1f} Hz has {len(sidebands)} sidebands, {ratio:.2f} times its size in all"
         )
         if len(sidebands) >= 4 and mesh.clear:
-            cases.append((ratio, f"{told}.", marks))
+            cases.append((ratio / SIDEBAND_RATIO, f"{told}.", marks))
         for feature, shown in (("gear-mesh line", mesh.clear), ("gear-mesh sidebands", len(sidebands) >= 2)):
             if shown and (growth := scene.growth.get(feature)):
                 grown = f"{told}; the {feature}: {growth.ratio:.1f} times the baseline."

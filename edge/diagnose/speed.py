@@ -9,7 +9,16 @@ import numpy as np
 from edge.config.machine import Machine
 from edge.diagnose.drivetrain import supplies_hz
 from edge.diagnose.frames import Frame, State
-from edge.dsp.shaft import HARMONICS, Comb, Rotation, best_comb, from_harmonic, from_pulses
+from edge.dsp.shaft import (
+    HARMONICS,
+    PROMINENT,
+    Comb,
+    Rotation,
+    best_comb,
+    between_bins,
+    from_harmonic,
+    from_pulses,
+)
 from edge.dsp.spectra import Floats, Spectrum
 from edge.records import Samples
 
@@ -18,6 +27,8 @@ NEAR = (0.92, 1.04)
 CREEP = (0.98, 1.02)
 ON_A_DRIVE = (0.15, 1.25)
 FEWEST_TURNS = 8
+PLAIN = 100.0
+"""The prominence of a line that is taken for the shaft far from where it was expected."""
 CHANGING = 0.04
 SLOWING = 0.0015
 """Of its speed a second."""
@@ -114,9 +125,9 @@ class SpeedWatch:
             return _measured(replace(rotation, hz=rotation.hz / heard.ratio))
         if driven:
             return Speed("steady", drive_hz)
-        # Lines that were plain a moment ago have been smeared by a change of speed, if the level moved too.
+        # Lines that were plain a moment ago have been smeared by a change of speed, if the level fell too.
         recent = heard.spectra and frame.end_s - self._firm_s < LONGEST_CHANGE_S
-        if recent and heard.level < 0.9 * (self._running_level or math.inf):
+        if recent and heard.level < 0.8 * (self._running_level or math.inf):
             return Speed("changing")
         return Speed("unknown", nominal_hz or None)
 
@@ -157,7 +168,8 @@ class SpeedWatch:
         if NEAR[0] <= largest_hz / expected_hz <= NEAR[1]:
             return near
         far = best_comb(prominence, step_hz, largest_hz - step_hz, largest_hz + step_hz, blades)
-        if 1 not in far.harmonics or len(far.harmonics) < 3:
+        plain = prominence[round(largest_hz / step_hz)] >= PLAIN and {2, 3, blades} & set(far.harmonics)
+        if not plain or len(far.harmonics) < 3:
             return near
         if near is None:
             return far
@@ -181,7 +193,18 @@ def near_comb(
         hum = np.arange(supply_hz, (len(prominence) - 2) * step_hz, supply_hz) / step_hz
         bins = np.concatenate((hum.astype(int), hum.astype(int) + 1, (hum - 0.5).astype(int)))
         prominence[bins] = np.sqrt(prominence[bins])
-    comb = best_comb(prominence, step_hz, near[0] * expected_hz, near[1] * expected_hz, blades)
+    low_hz, high_hz = near[0] * expected_hz, near[1] * expected_hz
+    comb = best_comb(prominence, step_hz, low_hz, high_hz, blades)
+    # A defect at 3.05 orders and its sidebands make a fine comb at 1.017. The lowest lines do not lie.
+    for order in (1, 2):
+        bins = np.arange(round(order * low_hz / step_hz), round(order * high_hz / step_hz) + 1)
+        bins = bins[(bins > 0) & (bins < len(prominence) - 1)]
+        if len(bins) and prominence[bins].max() >= 2 * PROMINENT:
+            (at,) = between_bins(prominence, bins[[prominence[bins].argmax()]]) * step_hz / order
+            if abs(at - comb.hz) > (slack_hz := 0.2 * step_hz / order):
+                anchored = best_comb(prominence, step_hz, at - slack_hz, at + slack_hz, blades)
+                comb = anchored if anchored.score > comb.score / 3 else comb
+            break
     # Harmonics with a common factor, such as 3, 6 and 9, are those of something else, such as a bearing.
     return comb if math.gcd(*comb.harmonics) == 1 and comb.score > 2.5 else None
 

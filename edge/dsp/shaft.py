@@ -11,6 +11,8 @@ from edge.records import Samples
 HARMONICS = 12
 PROMINENT = 12.0
 """Noise alone reaches this many times its mean power in about one bin of 100,000."""
+FEWEST_TURNS = 30
+"""With fewer, a line's neighbours pass for its own wander."""
 POINTS = 64
 _TIMES = np.arange(POINTS + 1) / POINTS
 _WINDOW = np.sin(np.pi * _TIMES[:-1]) ** 2
@@ -84,7 +86,7 @@ def from_harmonic(spectrum: Spectrum, shaft_hz: float, order: int) -> Rotation |
     """Follow one harmonic's phase through the signal. None unless it is one clean line of steady size."""
     turns = shaft_hz / spectrum.step_hz
     centre, reach = round(order * turns), int(min(0.4 * turns, 10 + 0.04 * order * turns, POINTS / 2 - 1))
-    if reach < 3 or centre + reach + 1 >= len(spectrum.bins):
+    if turns < FEWEST_TURNS or centre + reach + 1 >= len(spectrum.bins):
         return None
     offsets = np.arange(-reach, reach + 1)
     band = np.zeros(POINTS, complex)
@@ -97,7 +99,7 @@ def from_harmonic(spectrum: Spectrum, shaft_hz: float, order: int) -> Rotation |
     left, left_if_steady = 1 - abs(models @ line) ** 2 / (
         _WINDOW @ _WINDOW * np.vdot(line, line).real + 1e-60
     )
-    if left > 0.03:
+    if left > 0.015:
         return None
     # Any fit takes up some noise, and following noise would blur a steady shaft's orders.
     if left_if_steady < 10 * left + 0.002:

@@ -138,3 +138,10 @@ def test_the_table_and_the_report_show_the_evidence(cwru, tmp_path, fanwatch):
 def test_a_bad_option_is_one_line(tmp_path, fanwatch, words):
     result = fanwatch("analyze", save(tmp_path / "a.npy", Machine(seconds=1)), "--rate", 12_800, *words)
     assert (result.code, result.out, len(result.err.splitlines())) == (2, "", 1)
+
+
+@pytest.mark.parametrize(("name", "fault"), [("HIR", "inner_race"), ("HOR", "outer_race")])
+def test_a_defect_beside_a_shaft_harmonic_is_not_taken_for_the_shaft(recordings, fanwatch, name, fault):
+    path = recordings / f"adi/1800_{name}_GS_BaLo_WA_00lb.Wfm.csv"
+    assert faults(fanwatch("analyze", path, "--rpm", 1800, "--bearing", 6203, "--json").json[0]) == [fault]
+    assert faults(fanwatch("analyze", path, "--rpm", 1800, "--json").json[0]) == ["unknown"]

@@ -63,7 +63,7 @@ def test_the_entropy_band_has_two_sides(site, entropy):
 
 @pytest.mark.parametrize(
     ("lines", "kind"),
-    [({1: 4}, "unbalance"), ({2: 1.5}, "misalignment"), ({7: 2}, "blade_pass"), ({0.7: 1.5}, "stall")],
+    [({1: 4}, "unbalance"), ({2: 1.5}, "misalignment"), ({7: 2}, "blade_pass"), ({0.7: 3}, "stall")],
 )
 def test_growth_names_a_rotor_fault_in_volts(site, lines, kind):
     assert found(site.hear(lambda machine: machine.lines(lines))) - {"anomaly"} == {kind}

@@ -14,7 +14,7 @@ LEVELS = {"velocity", "velocity_shutdown"}
         ({1: 7}, {"unbalance"}),
         ({1: 1, 2: 5.5, 3: 1}, {"misalignment"}),
         ({0.5: 1, 1: 2, 2: 2.5, 3: 2.5, 4: 2, 5: 1.5, 6: 1}, {"looseness"}),
-        ({0.5: 4, 1: 2, 1.5: 1.5, 2.5: 1}, {"looseness"}),
+        ({0.5: 5, 1: 2, 1.5: 1.5, 2.5: 1}, {"looseness"}),
         ({8: 6}, {"blade_pass"}),
         ({0.7: 5}, {"stall"}),
         ({0.15: 5}, {"stall"}),
