@@ -55,7 +55,7 @@ def read_table(path: Path, required: Collection[str]) -> list[tuple[int, dict[st
         rows = []
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if not any(cells) or cells[0].startswith("# ") or list(map(_key, cells)) == headings:
+            if not any(cells) or cells[0].startswith(("# ", "```")) or list(map(_key, cells)) == headings:
                 continue
             line = start + reader.line_num
             if any(cells[len(headings) :]):

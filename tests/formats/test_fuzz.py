@@ -24,7 +24,7 @@ TEXTS = {
     "dated.txt": "".join(f'5.3.24 10:00:00,{n:03};"0,{n * 37 % 91}";ok\r\n' for n in range(96)),
     "bare.txt": "\n" + "".join(f" {a:.4e}  {b:.2f}\t\n" for a, b in X.T),
     "manifest.csv": 'Runs\nfile,label\n"a,b.csv",normal\nc.csv,ball\n',
-    "fan.toml": "state = 's'\n[machine]\nrpm = 990\n[[channels]]\nname = 'DE'\n[alarms.on_delay_s]\nball = 4\n",
+    "fan.toml": "state='s'\n[machine]\nrpm = 990\n[[channels]]\nname = 'DE'\n[alarms.on_delay_s]\nball=4\n",
 }
 SPLINTERS = [
     *(bytes([b]) for b in b'\n\r\t ,;."-:#e0[=\0\xff'),
