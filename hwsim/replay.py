@@ -2,13 +2,12 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
 from threading import Event
 
-from edge.formats import Recording
 from edge.records import Block
 from hwsim.fan import CHANNEL_NAMES, SimulatedFan
+from hwsim.playlist import Playlist
 
 BLOCK_S = 0.1
 
@@ -20,20 +19,12 @@ class Replay:
 
     live = False
 
-    def __init__(self, recordings: Sequence[Recording], speed: float = 1.0, loop: bool = False) -> None:
-        self.channel_names = tuple(channel.name for channel in recordings[0].stream.accelerometers)
-        self._recordings, self._speed, self._loop = recordings, speed, loop
+    def __init__(self, playlist: Playlist, speed: float = 1.0, loop: bool = False) -> None:
+        self.channel_names = playlist.channel_names
+        self._playlist, self._speed, self._loop = playlist, speed, loop
 
     def read(self, stop: Event) -> Iterator[Block]:
-        return pace(self._blocks(), self._speed, stop)
-
-    def _blocks(self) -> Iterator[Block]:
-        end_s = 0.0
-        for recording in itertools.cycle(self._recordings) if self._loop else self._recordings:
-            stream = replace(recording.stream, origin_s=end_s)
-            for block in recording.blocks():
-                end_s = stream.time_s(block.end)
-                yield replace(block, stream=stream)
+        return pace(self._playlist.blocks(self._loop), self._speed, stop)
 
 
 class Story:

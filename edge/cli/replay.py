@@ -1,19 +1,16 @@
 """`fanwatch replay`: the daemon on recordings."""
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option, Typer
+from typer import Exit, Option, Typer
 
 from edge.cli import options
-from edge.errors import ConfigError, RecordingError, StateError
+from edge.cli.output import print_error
+from edge.errors import ConfigError, StateError
 
 if TYPE_CHECKING:
     from edge.config import Config
-    from edge.diagnose.classifier import Classifier
-    from edge.diagnose.inputs import Choices
-    from edge.formats import Recording
 
 app = Typer()
 
@@ -42,7 +39,9 @@ def replay(
     from edge.config import load_config, override
     from edge.diagnose.classifier import load_model
     from edge.diagnose.inputs import Choices
+    from edge.formats import find_recordings
     from edge.store.folder import state_folder
+    from hwsim.playlist import Playlist
     from hwsim.replay import Replay
 
     pace = _pace(speed)
@@ -56,13 +55,13 @@ def replay(
     if state and config_file and state.resolve() == state_folder(config, None).resolve():
         raise StateError(f"{state}: this is the live daemon's state folder; give a replay another")
     classifier = load_model(config.model.file) if config.model.file else None
-    recordings, config = _playlist(
-        files, Choices(options.split_channels(channels), rate, unit), config, classifier
-    )
-    display = JsonDisplay() if as_json else TextDisplay()
-    watch(config, Replay(recordings, pace, loop), classifier, state, "replay", display)
-    if not display.seen:
-        raise RecordingError(f"{recordings[0].path}: too short to replay; `fanwatch analyze` takes snapshots")
+    choices = Choices(options.split_channels(channels), rate, unit)
+    playlist = Playlist(find_recordings(files), choices, config, classifier, print_error)
+    if playlist.recordings:
+        display = JsonDisplay() if as_json else TextDisplay()
+        watch(playlist.config, Replay(playlist, pace, loop), classifier, state, "replay", display)
+    if playlist.refused:
+        raise Exit(2)
 
 
 def _pace(speed: str) -> float:
@@ -80,22 +79,3 @@ def _apart_from_the_fan(config: "Config") -> "Config":
     web = config.web.model_copy(update={"port": None})
     machine = config.machine.model_copy(update={"speed_topic": None})
     return config.model_copy(update={"web": web, "machine": machine})
-
-
-def _playlist(
-    files: list[str], choices: "Choices", config: "Config", model: "Classifier | None"
-) -> tuple[list["Recording"], "Config"]:
-    """Every file is opened before the first is played, and all give the channels they have in common."""
-    from edge.diagnose.inputs import open_input
-    from edge.formats import find_recordings
-
-    paths = find_recordings(files)
-    opened = [open_input(path, choices, config, model) for path in paths]
-    names = [[channel.name for channel in recording.stream.accelerometers] for recording, _ in opened]
-    if any(each != names[0] for each in names):
-        shared = [name for name in names[0] if all(name in each for each in names)]
-        if not shared or choices.channels:
-            odd = next(path for path, each in zip(paths, names, strict=True) if each != names[0])
-            raise RecordingError(f"{odd}: its channels are not those of {paths[0]}; replay them separately")
-        opened = [open_input(path, replace(choices, channels=shared), config, model) for path in paths]
-    return [recording for recording, _ in opened], opened[0][1]

@@ -46,10 +46,7 @@ def _folder(given: Path | None) -> Iterator[Path]:
 class JsonDisplay:
     """Every window, frame and alarm, one object a line."""
 
-    seen = False
-
     def reading(self, reading: WindowReading | FrameReading) -> None:
-        self.seen = True
         if isinstance(reading, WindowReading):
             fields = {name: getattr(reading, name) for name in ("mvaape", "fault", "severity", "confidence")}
             print_json({"type": "window", "time_s": reading.time_s} | fields)
@@ -72,14 +69,11 @@ class JsonDisplay:
 class TextDisplay:
     """A line for each frame, and each alarm with its evidence."""
 
-    seen = False
-
     def __init__(self) -> None:
         self._verdicts: Counter[str | None] = Counter()
         self._not_assessed: set[str] = set()
 
     def reading(self, reading: WindowReading | FrameReading) -> None:
-        self.seen = True
         if isinstance(reading, WindowReading):
             self._verdicts[reading.fault] += 1
             return

@@ -48,19 +48,23 @@ def open_input(
     names = [channel.name for channel in stream.channels[: len(distinct)]]
     if len(names) == len(configured) and not _among(names, configured):
         names = configured
-        renamed = tuple(
-            replace(channel, name=name) for channel, name in zip(stream.channels, names, strict=False)
-        )
-        stream = replace(stream, channels=renamed + stream.channels[len(names) :])
+        recording = renamed(recording, names)
     if model:
         if len(wanted) == len(modelled) and not _among(modelled, names):
             fed = tuple(names[distinct.index(name)] for name in wanted)
             config = config.model_copy(update={"model": config.model.model_copy(update={"channels": fed})})
         try:
-            model.rows(stream, config.model.channels)
+            model.rows(recording.stream, config.model.channels)
         except ModelError as error:
             raise ModelError(f"{path}: {error}") from error
-    return replace(recording, stream=stream), config
+    return recording, config
+
+
+def renamed(recording: Recording, names: Sequence[str]) -> Recording:
+    """With new names for its first channels."""
+    old = recording.stream.channels
+    new = tuple(replace(channel, name=name) for channel, name in zip(old, names, strict=False))
+    return replace(recording, stream=replace(recording.stream, channels=new + old[len(new) :]))
 
 
 def _among(names: Sequence[str], others: Sequence[str]) -> bool:

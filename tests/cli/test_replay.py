@@ -80,6 +80,19 @@ def test_chosen_channels_stand_for_the_models(fanwatch, cwru, tmp_path):
     assert only("alarm", fanwatch(*words, "--channels", "near,far"))[0]["kind"] == "outer_race"
 
 
+def test_bad_files_are_reported_and_the_others_still_play(fanwatch, cwru, tmp_path):
+    rows = [f"{a:.5f},{b:.5f}" for a, b in np.random.default_rng(0).normal(size=(300_000, 2))]
+    rows[-9] = "0.1,oops"
+    (tmp_path / "late.csv").write_text("\n".join(["DE,FE", *rows]))
+    (tmp_path / "empty.mat").touch()
+    files = (tmp_path / "empty.mat", tmp_path / "late.csv", cwru / "105.mat")
+
+    result = fanwatch("replay", *files, "--rate", 12000, "--model", "cwru", *FAST)
+
+    assert result.code == 2 and "empty.mat" in result.err and "late.csv" in result.err
+    assert "inner_race" in {line.get("kind") for line in result.json}
+
+
 def test_a_dead_broker_stalls_nothing(fanwatch, cwru):
     dead = f"mqtt://127.0.0.1:{free_port()}"
     result = fanwatch("replay", cwru / "105.mat", "--model", "cwru", "--broker", dead, *FAST)
