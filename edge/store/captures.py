@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
@@ -96,13 +96,15 @@ def remove_partial(folder: Path) -> None:
         partial.unlink()
 
 
-def read(path: Path) -> Waveform:
+def read(path: Path, channels: Container[str] = ()) -> Waveform:
+    """Those of `channels` that it has, or else all."""
     from pydantic import TypeAdapter
 
     from edge.formats import open_recording
     from edge.formats.contents import refusing
 
-    recording = open_recording(path)
+    names = [each.name for each in open_recording(path).stream.channels if each.name in channels]
+    recording = open_recording(path, channels=names or None)
     with refusing(path):
         notes = TypeAdapter(Notes).validate_json(recording.properties["notes"])
         start_utc_s = recording.properties["start_utc"].astype("datetime64[us]").astype(int) / 1e6

@@ -73,18 +73,18 @@ def open_case(folder: Path, event_id: str) -> Case:
 
 def sections(case: Case, channels: Sequence[str] = ()) -> list[Section]:
     """By default for the channels that the findings name, or else for the capture's first few."""
-    waveform, signal = None, []
+    waveform, signal, channels = None, [], (channels or case.channels)[:MOST_CHANNELS]
     missing: Part = "There is no waveform: none had arrived, or the disk quota has since taken it."
     try:
-        waveform = captures.read(case.capture.path) if case.capture else None
+        waveform = captures.read(case.capture.path, channels) if case.capture else None
     except FanwatchError as error:
         missing = Abnormal(str(error))
     summary = _summary(case, waveform.notes.utc_s) if waveform else [*_summary(case, 0), missing]
     captured = [each.name for each in waveform.stream.accelerometers] if waveform else []
     routine = None
     with suppress(FanwatchError):
-        routine = captures.read(case.routine.path) if case.routine and waveform else None
-    for channel in (channels or case.channels or captured)[:MOST_CHANNELS]:
+        routine = captures.read(case.routine.path, channels) if case.routine and waveform else None
+    for channel in channels or captured[:MOST_CHANNELS]:
         parts = _signal(case, waveform, routine, channel) if waveform and channel in captured else []
         limits_mm_s = waveform.notes.velocity_limits_mm_s if waveform else ()
         signal.append(Section(f"Channel {channel}", [*parts, *_trends(case, channel, limits_mm_s)]))

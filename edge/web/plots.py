@@ -131,7 +131,7 @@ def bars(
         if errors and name in errors:
             bar["error_y"] = {"array": _array(errors[name]), "color": INK, "thickness": 1}
         data.append(bar)
-    layout = _layout("", y_label, legend=len(series) > 1) | {"height": 340}
+    layout: Spec = _layout("", y_label, legend=len(series) > 1) | {"height": 340}
     layout["xaxis"] |= {"type": "category", "showgrid": False}
     return Figure(title, data, layout, wide)
 
@@ -164,11 +164,12 @@ def confusion(
     table = np.asarray(counts)
     shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1e-12)
     figure = heat_map(title, "Predicted", "True", predicted, true, shares, wide=wide)
-    figure.data[0] |= {
+    cells: Spec = {
         "text": [[f"{count:.6g}" if count else "" for count in row] for row in table],
         "texttemplate": "%{text}",
         "hovertemplate": "%{y} called %{x}: %{z:.1%}<extra></extra>",
-    } | {"showscale": False, "zmin": 0, "zmax": 1, "xgap": 1, "ygap": 1}
+    }
+    figure.data[0] |= cells | {"showscale": False, "zmin": 0, "zmax": 1, "xgap": 1, "ygap": 1}
     figure.layout["xaxis"] |= {"type": "category", "showgrid": False, "dtick": 1}
     figure.layout["yaxis"] |= {"type": "category", "showgrid": False, "dtick": 1, "autorange": "reversed"}
     figure.layout.update(height=150 + 28 * len(true), plot_bgcolor=GRID)

@@ -85,7 +85,7 @@ def velocity(
             each.name, *velocity_spectrum(each.samples * scale, each.rate_hz, min(0.3 * shaft_hz, 10))
         )
 
-    now, earlier = curve(signal), before and curve(before)
+    now, earlier = curve(signal), curve(before) if before else None
     return plots.spectrum(
         "Velocity spectrum", now.x, now.y, unit, marks, top_hz=_rounded(top_hz), before=earlier
     )
@@ -94,19 +94,18 @@ def velocity(
 def envelope(
     signal: Signal, markers: Sequence[Line], found: Sequence[Line], before: Signal | None = None
 ) -> Figure:
-    """To the third harmonic of any defect, in the band that shows what was found; `before` in the same."""
+    """To the third harmonic of any defect, in the band that the finding quotes; `before` in the same."""
     defects_hz = [line.hz for line in markers if line.spectrum == "envelope" and line.name != "1×"]
     found_hz = [line.hz for line in found if line.spectrum == "envelope"]
     top_hz = 3.5 * max(defects_hz + found_hz[:1], default=ENVELOPE_TOP_HZ / 3.5)
-    hz, depth, band_hz = envelope_spectrum(signal.samples, signal.rate_hz, found_hz)
-    earlier = None
-    if before:
-        bands = modulation(transform(before.samples[np.newaxis], before.rate_hz)[0])
-        power = bands.power[np.abs(np.subtract(bands.bands_hz, band_hz)).sum(axis=1).argmin()]
-        earlier = Curve(before.name, np.arange(len(power)) * bands.step_hz, np.sqrt(power))
+    quoted_hz = next((line.band_hz for line in found if line.band_hz), None)
+    now, band_hz = _envelope_of(
+        signal, quoted_hz or envelope_spectrum(signal.samples, signal.rate_hz, found_hz)[2]
+    )
+    earlier = _envelope_of(before, band_hz)[0] if before else None
     marks = _marks("envelope", markers, found)
     figure = plots.spectrum(
-        "Envelope spectrum", hz, depth, "Modulation depth", marks, top_hz=_rounded(top_hz), before=earlier
+        "Envelope spectrum", now.x, now.y, "Modulation depth", marks, top_hz=_rounded(top_hz), before=earlier
     )
     figure.layout["xaxis"]["title"]["text"] += (
         f", in the envelope of {band_hz[0]:,.0f} to {band_hz[1]:,.0f} Hz"
@@ -186,6 +185,14 @@ def waterfalls(slices: Sequence[Slice], markers: Sequence[Line]) -> list[Figure]
         figure.layout["yaxis"] |= {"type": "category", "nticks": 6}
         figures.append(figure)
     return figures
+
+
+def _envelope_of(signal: Signal, band_hz: tuple[float, float]) -> tuple[Curve, tuple[float, float]]:
+    """In the band nearest to the one asked for, and that band."""
+    bands = modulation(transform(signal.samples[np.newaxis], signal.rate_hz)[0])
+    nearest = int(np.abs(np.subtract(bands.bands_hz, band_hz)).sum(axis=1).argmin())
+    depth = np.sqrt(bands.power[nearest])
+    return Curve(signal.name, np.arange(len(depth)) * bands.step_hz, depth), bands.bands_hz[nearest]
 
 
 def _tops_hz(rate_hz: float) -> tuple[float, float]:

@@ -186,4 +186,4 @@ def _trends(live: Live, update: Update, tags: Sequence[Tag], span_s: float) -> S
 
 @lru_cache(1024)
 def _routine_slice(capture: Capture, channel: str) -> signals.Slice:
-    return signals.slice_of(signals.frame_of(captures.read(capture.path), channel), capture.utc_s)
+    return signals.slice_of(signals.frame_of(captures.read(capture.path, [channel]), channel), capture.utc_s)

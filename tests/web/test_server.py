@@ -85,7 +85,9 @@ def test_an_alarm_gives_its_report_and_a_capture_that_shows_the_fault_again(rig,
     ]
     links = re.findall(r'href="([^#"]+)"', rig.get(f"/view?view=alarm&id={listed['alarm_id']}").text)
     report, capture = (rig.get(f"/{link}") for link in links)
-    assert "Envelope spectrum" in report.text
+    quoted = re.search(r"In the envelope of (\d+)-(\d+) Hz", report.text).groups()
+    plotted = re.search(r"in the envelope of ([\d,]+) to ([\d,]+) Hz", report.text).groups()
+    assert quoted == tuple(edge.replace(",", "") for edge in plotted)
     (path := tmp_path / "sent.tdms").write_bytes(capture.body)
     (config := tmp_path / "fan.toml").write_text(f"[machine]\norders = {list(ORDERS.values())}")
     (result,) = fanwatch("analyze", path, "--config", config, "--json").json
