@@ -87,19 +87,9 @@ def pattern_entropies(
                 for row in range(top, top + min(lag, quarter)):
                     if refined or start in homes[home]:
                         turn = _tally(
-                            sums,
-                            row,
-                            top + quarter,
-                            lag,
-                            vector,
-                            balance,
-                            homes,
-                            home,
-                            histograms,
-                            cells,
-                            weights,
-                            turn,
-                        )
+                            sums, row, top + quarter, lag, vector, balance,
+                            homes, home, histograms, cells, weights, turn,
+                        )  # fmt: skip
                     home = home + 1 if home + 1 < first + scale else first
             if done + channels == len(x):
                 for i in range(cells.size):
