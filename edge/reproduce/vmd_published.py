@@ -119,7 +119,7 @@ def _first_windows(case: Case, own: Sequence[Samples]) -> Table:
     rows = []
     compared = [(label, "kurtosis", KURTOSIS, values) for label, values in enumerate(FIRST_KURTOSES)]
     for label, name, measure, published in [*compared, (0, "correlation", CORRELATION, FIRST_CORRELATIONS)]:
-        for source, values in {"ours": own[label][0, :, measure], "published": published}.items():
+        for source, values in {"ours": own[label][0, :, measure], "published": np.array(published)}.items():
             rows.append((f"{case.classes[label]} {name}", source, " ".join(f"{v:.2f}" for v in values)))
     return Table(
         ("", "", "Modes, from the first"), rows, "Each class's first window at the published K and α"
