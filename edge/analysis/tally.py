@@ -14,6 +14,7 @@ from edge.records import AlarmChange, Finding
 Key = tuple[str, str, str | None]
 
 MODEL_MAJORITY, FEWEST_WINDOWS = 0.8, 5
+_WITNESSES = ("physics", "baseline", "model")
 _MACHINE_KINDS = {name for name, kind in KINDS.items() if kind.group != "monitor"} - {"stopped"}
 
 
@@ -121,9 +122,9 @@ def _strength(finding: Finding) -> float:
     return finding.strength
 
 
-def _rank(finding: Finding) -> tuple[bool, bool, float]:
+def _rank(finding: Finding) -> tuple[bool, int, float]:
     """A name says more than a level, and lines that can be checked more than a model's word."""
-    return finding.kind not in NAMED_FAULTS, finding.witness == "model", -finding.strength
+    return finding.kind not in NAMED_FAULTS, _WITNESSES.index(finding.witness), -finding.strength
 
 
 _POWERS = {"velocity_mm_s": 2, "acceleration_g": 2, "kurtosis": 1}

@@ -253,8 +253,12 @@ def _report(
 ) -> None:
     name = "unexplained" if family.kind == "anomaly" else family.kind.replace("_", " ")
     found = [(order, depth) for order, depth in enumerate(family.depths.tolist(), 1) if depth]
+    band_hz = envelope.bands_hz[family.band]
     short = SHORT_NAMES.get(family.kind, "f")
-    marks = [Line(f"{order}×{short}".removeprefix("1×"), order * family.hz, "envelope") for order, _ in found]
+    marks = [
+        Line(f"{order}×{short}".removeprefix("1×"), order * family.hz, "envelope", band_hz)
+        for order, _ in found
+    ]
     evidence = f"Impacts repeat at {family.hz:.1f} Hz ({family.hz / train.shaft_hz:.3f}× shaft), "
     if expected_hz := train.defects_hz.get(family.kind):
         evidence += f"{family.hz / expected_hz - 1:+.1%} from the {name} frequency."
@@ -262,9 +266,9 @@ def _report(
         evidence += "which matches no defect of this bearing."
     else:
         evidence += "as a damaged bearing's do; give the bearing to have the defect named."
-    low_hz, high_hz = envelope.bands_hz[family.band]
     evidence += (
-        f" In the envelope of {low_hz:.0f}-{high_hz:.0f} Hz, harmonics {', '.join(str(o) for o, _ in found)}"
+        f" In the envelope of {band_hz[0]:.0f}-{band_hz[1]:.0f} Hz,"
+        f" harmonics {', '.join(str(order) for order, _ in found)}"
         f" have depths {', '.join(f'{depth:.2f}' for _, depth in found)}"
     )
     sidebands_hz = family.sidebands_hz[lines.depths(family.sidebands_hz) > 0]

@@ -64,8 +64,13 @@ class ChangeWatch:
         departures = {subject: state.compare(subject, values) for subject, values in features.items()}
         growth = {channel.name: found for channel in channels if (found := departures.pop(channel.subject))}
         ratios = [each.ratio for found in growth.values() for each in found.values()]
-        if state.rpm and not speed.measured and ratios and median(ratios) < 1 / 3:
-            return {}  # far quieter, and with no shaft lines: it runs at some lower speed
+        if (
+            state.rpm
+            and not speed.measured
+            and ratios
+            and median(ratios) < (0.8 if self._seen_speed else 0.3)
+        ):
+            return {}  # quieter, and with no shaft lines: it runs at some lower speed
         knocked = any(channel.moments.knocked for channel in channels)
         for channel in channels:
             found = growth.get(channel.name, {})

@@ -105,12 +105,15 @@ def _within(sums: Samples, centres: Samples, reach: Samples) -> tuple[Samples, S
 def _slow_peak(spectrum: Spectrum, sums: Samples, shaft_hz: float) -> Tone:
     """Stall cells wander, so their peak is given room.
 
-    Integration makes noise large at low frequencies, so a peak must stand out as acceleration too.
+    Integration makes noise large at low frequencies, so a peak must stand out as acceleration too,
+    and above what lies below it: a sensor that impacts have upset gives a slope that rises towards 0 Hz.
     """
     step_hz = spectrum.step_hz
     bins = np.arange(max(int(SURGE_HZ / step_hz), 6), int(0.85 * shaft_hz / step_hz))
     powers, around = _within(sums, bins.astype(float), np.maximum(0.05 * bins, 1.5))
-    heights = spectrum.power[bins]
-    peaks = powers * (powers > 2 * around) * (heights > SLOW_PROMINENCE * np.sort(heights)[len(bins) // 2])
+    heights, below = spectrum.power[bins], spectrum.power[: bins[-1]].cumsum(dtype=float)
+    first, last = bins // 4, bins * 3 // 4 - 1
+    noise = np.maximum(np.sort(heights)[len(bins) // 2], (below[last] - below[first]) / (last - first))
+    peaks = powers * (powers > 2 * around) * (heights > SLOW_PROMINENCE * noise)
     best = int(peaks.argmax() if peaks.any() else powers.argmax())
     return Tone(float(bins[best]) * step_hz, float(powers[best]) ** 0.5, bool(peaks[best]))

@@ -206,7 +206,9 @@ def near_comb(
                 comb = anchored if anchored.score > comb.score / 3 else comb
             break
     # Harmonics with a common factor, such as 3, 6 and 9, are those of something else, such as a bearing.
-    return comb if math.gcd(*comb.harmonics) == 1 and comb.score > 2.5 else None
+    return (
+        comb if math.gcd(*comb.harmonics) == 1 and comb.score > (2.5 if 1 in comb.harmonics else 4) else None
+    )
 
 
 def _track(spectra: Sequence[Spectrum], comb: Comb) -> Rotation:

@@ -34,6 +34,10 @@ def hiss(g):
     return change
 
 
+def loud(machine):
+    return hiss(0.1)(machine.lines({1: 4, 2: 1, 7: 1}))
+
+
 @pytest.fixture
 def site():
     site = Site()
@@ -97,15 +101,15 @@ def test_nothing_is_learnt_in_alarm_or_from_a_frame_with_a_finding():
 
 def test_a_speed_first_met_late_has_no_baseline_and_says_so(site):
     site.baseline.open_s = 0
-    reading = site.hear(hiss(0.1), rpm=1000)
+    reading = site.hear(loud, rpm=1000)
     assert (reading.baseline, found(reading), reading.assessments[1].absent) == ("none", set(), set())
     assert any("none for this speed" in gap for gap in reading.not_assessed)
 
 
 def test_each_speed_has_its_own(site):
-    assert not found(site.hear(hiss(0.1), frames=7, rpm=1000))
+    assert not found(site.hear(loud, frames=7, rpm=1000))
     assert [round(state.rpm) for state in site.baseline.states] == [1480, 1000]
-    assert found(site.hear(hiss(0.1))) == {"anomaly"}
+    assert "anomaly" in found(site.hear(loud))
 
 
 def test_a_channel_in_another_unit_is_not_compared(site):

@@ -42,9 +42,18 @@ def test_a_belts_lines_are_named_and_not_stall():
 
 
 def test_a_drifting_sensor_is_no_surge():
-    machine = Machine()
-    machine.samples += 3e-3 * machine.random.normal(size=len(machine.samples)).cumsum()
-    assert "stall" not in found(machine.assess(**FAN))
+    for seed in range(30):
+        machine = Machine(rate_hz=2000, seed=seed, noise_g=1e-3)
+        decay = np.exp(-np.arange(2000) / 300)
+        drift = np.convolve(machine.random.normal(size=12_000), np.convolve(decay, decay), "valid")
+        machine.samples += 2e-5 * drift[: len(machine.samples)]
+        assert "stall" not in found(machine.assess(**FAN)), seed
+
+
+def test_a_sensor_upset_by_a_damaged_ball_is_no_surge(cwru, fanwatch):
+    for rpm in (1730, 1797):
+        (result,) = fanwatch("analyze", cwru / "3008.mat", "--rpm", rpm, "--bearing", 6205, "--json").json
+        assert [finding["fault"] for finding in result["findings"]] == ["ball"]
 
 
 def test_gears_are_blamed_for_strong_sidebands_or_a_tooth_that_strikes_and_not_for_meshing():

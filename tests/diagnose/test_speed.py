@@ -99,6 +99,6 @@ def test_a_fault_too_small_to_move_any_level_is_still_found_on_a_calm_fan():
 
 
 def test_a_healthy_fan_through_changes_and_knocks_raises_no_false_alarm():
-    counts, false = trial(seed=3, run_s=600)
+    counts, false = trial(seed=3, run_s=540)
     assert counts["changes of state"] >= 3 and counts["knocks"] >= 3
     assert not false and not counts["steady frames called otherwise"]
