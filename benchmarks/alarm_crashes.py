@@ -1,6 +1,6 @@
 """`kill -9` at random moments on one state folder: is every alarm that was printed delivered, in order?
 
-The real monitor runs on a source that changes an alarm a few hundred times a second, so that most kills
+The real monitor runs on a source that changes an alarm every few milliseconds, so that most kills
 land in a commit or a send. One run in three has no broker, and one kill in five comes during start-up.
 """
 

@@ -1,4 +1,4 @@
-"""The real monitor, on a source that changes an alarm a few hundred times a second. For killing."""
+"""The real monitor, on a source that changes an alarm every few milliseconds. For killing."""
 
 import os
 import random
