@@ -1,6 +1,7 @@
 """Recordings of simulated fans with seeded faults: the training set of the `sim-fan` model."""
 
 import csv
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import product
 from pathlib import Path
@@ -19,9 +20,11 @@ FIRST_SEED = 10_000
 """Far from the seeds that demos and tests use, so that the model has seen none of their fans."""
 
 
-def write_dataset(folder: Path, seconds: float = 2.2, speeds: tuple[float, ...] = SPEEDS) -> Path:
+def write_dataset(
+    folder: Path, faults: Sequence[str] = FAULTS, speeds: Sequence[float] = SPEEDS, seconds: float = 2.2
+) -> Path:
     """Write one fan a file: each fault at each size and speed, and healthy ones. Returns the manifest."""
-    states = [("normal", 0.0)] * HEALTHY_FANS + list(product(FAULTS, SIZES))
+    states = [("normal", 0.0)] * HEALTHY_FANS + list(product(faults, SIZES))
     rows = [("file", "label", "condition")]
     for seed, ((label, size), speed) in enumerate(product(states, speeds), FIRST_SEED):
         rpm = RPM * speed * np.random.default_rng(seed).uniform(0.97, 1.03)

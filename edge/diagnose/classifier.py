@@ -101,7 +101,8 @@ class Classifier:
                 # A distance over all the features hardly feels one band that has grown.
                 doubted = bool((features > self._ceiling).any())
             else:
-                doubted = bool(clear) and all(line.fault != guess.fault for line in clear)
+                others = (line for line in clear if line.fault != guess.fault)
+                doubted = any(features.item(line.column) > line.veto for line in others)
             if not doubted:
                 return Verdict(guess.fault, guess.severity, sure, guess)
         elif len(clear) == 1:

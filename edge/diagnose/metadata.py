@@ -12,7 +12,7 @@ FORMAT_KEY, METADATA_KEY, CHECKSUM_KEY = "fanwatch_format", "fanwatch", "sha256"
 CHECKSUM_LENGTH = 64
 MAX_LABEL_LENGTH = 64
 
-Text = Annotated[str, Field(min_length=1, max_length=MAX_LABEL_LENGTH)]
+Text = Annotated[str, Field(min_length=1, max_length=MAX_LABEL_LENGTH, pattern=r"^\P{Cc}*$")]
 Positive = Annotated[FiniteFloat, Field(gt=0)]
 
 
@@ -31,11 +31,15 @@ class Label(_Record):
 
 
 class FaultLine(_Record):
-    """A feature that names `fault` from `limit` up. `precision` is how often that was right in training."""
+    """A feature that names `fault` from `limit` up. `precision` is how often that was right in training.
+
+    Above `veto`, which no other class reached in training, it also overrules a class that the window is like.
+    """
 
     fault: Text
     column: Annotated[int, Field(ge=0)]
     limit: Positive
+    veto: Positive
     precision: Annotated[float, Field(ge=0, le=1)]
 
 

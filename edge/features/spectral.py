@@ -109,8 +109,9 @@ def envelope_levels(envelope: Spectrum) -> Samples:
 def line_evidence(envelope: Spectrum, orders: Samples, shaft_bins: float) -> Samples:
     """For each order, how clearly the envelope repeats at it, at the best channel and speed near nominal.
 
-    It is the mean log height of three harmonics over the floor, less the log of how far the first falls short
-    of the tallest line above 1.5×. That shortfall keeps another fault's harmonic or sideband from counting.
+    It is the mean log height of three harmonics over the floor, less any height half-way between them, less
+    the log of how far the first falls short of the tallest line above 1.5×. Those two keep another fault's
+    second harmonic or sideband from counting.
     It is 0 where a window cannot tell a line from its sidebands, or does not reach its harmonics.
     """
     evidence, highest = np.empty(len(orders)), 0.0
@@ -135,10 +136,14 @@ def line_evidence(envelope: Spectrum, orders: Samples, shaft_bins: float) -> Sam
                 first = (
                     2 * shaft_bins * orders[place] * (1 + SPEED_TOLERANCE * (2 * step / (_SPEEDS - 1) - 1))
                 )
-                comb = logs[max(int(first + 0.5), 1)] - tallest
-                for harmonic in range(1, _HARMONICS + 1):
-                    k = max(int(harmonic * first + 0.5), 1)
+                comb, between = logs[max(int(first + 0.5), 1)] - tallest, 0.0
+                for half in range(1, 2 * _HARMONICS + 1):
+                    k = max(int(half * first / 2 + 0.5), 1)
                     below, above = max(k - _FLOOR_REACH - 1, 0), k + _FLOOR_REACH
-                    comb += (logs[k] - (sums[above] - sums[below]) / (above - below)) / _HARMONICS
-                evidence[place] = max(evidence[place], comb)
+                    height = logs[k] - (sums[above] - sums[below]) / (above - below)
+                    if half % 2:
+                        between += height / _HARMONICS
+                    else:
+                        comb += height / _HARMONICS
+                evidence[place] = max(evidence[place], comb - max(between, 0.0))
     return evidence

@@ -32,7 +32,7 @@ def record(number: int) -> Path:
 
 def checksums() -> dict[str, str | None]:
     """Each file's SHA-256, where it is known."""
-    return {row["file"]: row["sha256"] or None for _, row in read_table(_MANIFEST, ["file"])}
+    return {row["file"]: row["checksum"] or None for _, row in read_table(_MANIFEST, ["file"])}
 
 
 def entries(name: str) -> list[Entry]:

@@ -21,6 +21,9 @@ OPSET = 17
 OPSETS = {"": OPSET, "ai.onnx.ml": 1}
 _CONVERTING = threading.Lock()
 
+# skl2onnx reads these from every SVC. A filter scoped to the call would not hold among threads.
+warnings.filterwarnings("ignore", "Attribute `prob[AB]_` was deprecated", FutureWarning)
+
 
 def to_onnx(estimator: Any) -> onnx.ModelProto:
     """From `features` to `label`, for an estimator fitted to whole-number labels.
@@ -28,8 +31,7 @@ def to_onnx(estimator: Any) -> onnx.ModelProto:
     All is float64: at a large C a KELM's weights cancel, and float32 changes its answers.
     """
     inputs = [("features", DoubleTensorType([None, estimator.n_features_in_]))]
-    with _CONVERTING, warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # skl2onnx reads SVC's deprecated probA_
+    with _CONVERTING:
         return skl2onnx.convert_sklearn(
             estimator,
             "fanwatch",

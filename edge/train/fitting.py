@@ -28,8 +28,9 @@ MAX_COLUMNS = 400
 LEAST_WINDOWS_A_CLASS = 6
 FAMILIAR_SHARE = 0.98
 LINE_SHARE = 0.99
+LEAST_LINE_PRECISION = 0.75
 LEAST_LINE_EVIDENCE = 0.8
-"""White noise passes this in three windows of a thousand, on two channels."""
+"""White noise passes this in about two windows of a thousand, on two channels."""
 
 _SELECTING_ROWS = 1000
 _TUNING_ROWS = 300
@@ -249,6 +250,7 @@ def _line(fault: str, column: int, features: Samples, faults: Any) -> FaultLine 
     limit = max(float(np.quantile(evidence[~own], LINE_SHARE)), LEAST_LINE_EVIDENCE)
     named = own[evidence >= limit]
     precision = (named.sum() + 1) / (len(named) + 2)
-    return (
-        FaultLine(fault=fault, column=column, limit=limit, precision=precision) if precision > 0.75 else None
-    )
+    if precision < LEAST_LINE_PRECISION:
+        return None
+    veto = max(float(evidence[~own].max()), limit)
+    return FaultLine(fault=fault, column=column, limit=limit, veto=veto, precision=precision)

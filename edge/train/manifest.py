@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
+from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -14,7 +15,7 @@ from edge.formats import find_recordings
 from edge.formats.tables import read_table
 
 _SPELLINGS = {name.replace("_", ""): name for name in (*NAMED_FAULTS, "normal", "unknown")}
-_SPELLINGS |= {"healthy": "normal", "imbalance": "unbalance"}
+_SPELLINGS |= {"healthy": "normal", "good": "normal", "ok": "normal", "imbalance": "unbalance"}
 
 
 def _number(cell: Any) -> Any:
@@ -23,7 +24,7 @@ def _number(cell: Any) -> Any:
     return cell.replace(",", ".") if isinstance(cell, str) else cell
 
 
-Number = Annotated[float, Field(gt=0, le=1e7), BeforeValidator(_number)]
+Number = Annotated[float, Field(gt=0, le=1e7, allow_inf_nan=False), BeforeValidator(_number)]
 
 
 class Entry(BaseModel):
@@ -74,7 +75,7 @@ def spelt_alike(entries: list[Entry]) -> list[Entry]:
     forms: dict[tuple[str, str], str] = {("label", key): name for key, name in _SPELLINGS.items()}
 
     def form(column: str, word: str) -> str:
-        key = re.sub(r"(?<=\d),(?=\d)", ".", word.casefold())
+        key = re.sub(r"(?<=\d),(?=\d)", ".", normalize("NFKC", word).casefold().rstrip("."))
         return forms.setdefault((column, re.sub(r"\s|(?<=[^\W\d])[_-](?=[^\W\d])", "", key)), word)
 
     columns = ("label", "severity", "condition", "bearing")

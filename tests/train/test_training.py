@@ -1,0 +1,181 @@
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from edge.acquire.windows import Window
+from edge.diagnose.classifier import Classifier, Verdict, load_model
+from edge.diagnose.metadata import Label
+from edge.errors import ModelError
+from edge.features import Recipe, register
+from edge.train import transformer
+from edge.train.datasets import load_dataset
+from edge.train.scores import Score
+from edge.train.training import evaluate, train
+from tests.train.rigs import folders, signal, write
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    return folders(tmp_path_factory.mktemp("data") / "rig", ["normal", "rub", "inner_race"])
+
+
+def says(model, label, seed=99):
+    samples = signal(label, seed)[:, :2048]
+    return model.classify(Window(samples - samples.mean(axis=1, keepdims=True), 12_000)).fault
+
+
+def test_train_writes_a_model_that_replay_runs_and_evaluate_scores(fanwatch, rig, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (result,) = fanwatch("train", rig, "--json").json
+    assert (result["model"], result["split"], result["accuracy"], result["wrong"]) == (
+        "rig.onnx",
+        "recording",
+        1,
+        0,
+    )
+    card = Path("rig.md").read_text(encoding="utf-8")
+    assert all(
+        part in card for part in ("## Data", "Holding out whole recordings", "| rub | 0 |", "## Limits")
+    )
+
+    new = write(tmp_path / "new/rub/a.npz", signal("rub", 77))
+    events = fanwatch("replay", new, "--model", "rig.onnx", "--speed", "max", "--json").json
+    replayed = [event["fault"] for event in events if event["type"] == "window"]
+    (score,) = fanwatch("evaluate", "new", "--model", "rig.onnx", "--json").json
+    assert score["right"] == replayed.count("rub") / len(replayed) > 0.8
+    assert "Leaky" in fanwatch("evaluate", rig, "--model", "rig.onnx").out
+    assert says(load_model("rig.onnx"), 4000) == "unknown"
+
+
+def test_the_seed_decides_the_model_byte_for_byte(tmp_path):
+    dataset = load_dataset(folders(tmp_path, each=1))
+    first, again, other = (train(dataset, seed=seed) for seed in (1, 1, 2))
+    assert (first.model, first.card) == (again.model, again.card)
+    assert Classifier(first.model).metadata.novelty_limit != Classifier(other.model).metadata.novelty_limit
+    assert "Leaky" in first.card
+
+
+def test_evaluate_compares_recipes_and_classifiers(fanwatch, tmp_path):
+    words = ["--recipe", "robust,rcmvmaape", "--classifier", "svm", "--classifier", "logistic"]
+    result = fanwatch(
+        "evaluate", folders(tmp_path / "rig"), *words, "--json", "--report", tmp_path / "r.html"
+    )
+    assert [(row["recipe"], row["classifier"], row["accuracy"]) for row in result.json] == [
+        (recipe, classifier, 1) for recipe in ("robust", "rcmvmaape") for classifier in ("svm", "logistic")
+    ]
+    assert "Holding out whole recordings" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_labels_that_mean_nothing_score_no_better_than_chance_and_lack_confidence(tmp_path):
+    for take in range(16):
+        write(tmp_path / f"class {take % 2}" / f"{take}.npz", signal(900, take, seconds=1.1))
+    summary = evaluate(load_dataset(tmp_path))[0].summary()
+    assert summary["accuracy"] < 0.65
+    assert summary["confidence"] < 0.7
+
+
+def test_a_recipe_learns_its_settings_from_training_windows_alone(rig):
+    counts = []
+
+    def learn(windows, labels, seed):
+        counts.append(len(windows))
+        return {"scales": 6}
+
+    recipe = Recipe("short", lambda window, scales: window.entropy[: int(scales)], fit=learn)
+    trained = train(load_dataset(rig), recipe)
+    *folds, final = counts
+    assert sum(final - count for count in folds) == final
+    assert Classifier(trained.model).metadata.settings == {"scales": 6}
+
+
+def test_the_vmd_chain_becomes_a_model_like_any_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(transformer, "tune_vmd", lambda *_: (2, 500.0))  # the search has tests of its own
+    model = Classifier(train(load_dataset(folders(tmp_path)), "vmd").model)
+    assert (model.metadata.settings, model.metadata.provenance["classifier"]) == (
+        {"modes": 2, "alpha": 500},
+        "svm",
+    )
+    assert [says(model, "normal"), says(model, "rub")] == ["normal", "rub"]
+
+
+def test_an_installed_package_adds_a_recipe(fanwatch, rig, tmp_path, monkeypatch):
+    (tmp_path / "lab_recipes.py").write_text(
+        "from edge.features import Recipe\nCOARSE = Recipe('coarse', lambda window: window.entropy[:4])"
+    )
+    (about := tmp_path / "lab-1.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: lab\nVersion: 1\n")
+    (about / "entry_points.txt").write_text("[fanwatch.recipes]\ncoarse = lab_recipes:COARSE\n")
+    with monkeypatch.context() as installed:
+        installed.syspath_prepend(tmp_path)
+        assert fanwatch("train", rig, "--recipe", "coarse", "-o", tmp_path / "m.onnx").code == 0
+        assert says(load_model(tmp_path / "m.onnx"), "rub") == "rub"
+    with pytest.raises(ModelError, match="install the package"):
+        load_model(tmp_path / "m.onnx")
+    with pytest.raises(ModelError, match="already a recipe"):
+        register(Recipe("robust", np.ravel))
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["train", "nowhere"], "not a dataset"),
+        (["train", "rig/rub"], "has no label"),
+        (["train", "rig", "--recipe", "best"], "there are robust, rcmvmaape, vmd"),
+        (["train", "rig", "--bearing", "6205"], "--rpm"),
+        (["train", "rig", "--orders", "5,x"], "orders"),
+        (["train", "rig", "-o", "no/such.onnx"], "cannot be written"),
+        (["train", "rig", "-o", "notes.onnx"], "notes.md: is there already"),
+        (["evaluate", "rig", "--split", "load"], "choose from bearing"),
+        (["evaluate", "rig", "--classifier", "cnn"], "choose from kelm"),
+        (["evaluate", "rig", "--model", "cwru", "--split", "time"], "as it was saved"),
+        (["evaluate", "rig", "--model", "cwru", "--channels", "DE"], "the model takes DE, FE"),
+        (["evaluate", "cwru"], "fanwatch fetch cwru"),
+    ],
+)
+def test_bad_input_is_one_line_and_exit_2(fanwatch, tmp_path, monkeypatch, words, cause):
+    monkeypatch.chdir(folders(tmp_path / "rig", each=1).parent)
+    monkeypatch.setenv("FANWATCH_DATA", str(tmp_path))
+    Path("notes.md").write_text("mine")
+    result = fanwatch(*words)
+    assert (result.code, result.err.count("\n")) == (2, 1)
+    assert cause in result.err
+
+
+def test_shares_count_a_wrong_size_as_inaccurate_but_not_as_wrong():
+    small, large, healthy = (
+        Label(fault="ball", severity="1"),
+        Label(fault="ball", severity="2"),
+        Label(fault="normal"),
+    )
+    outcomes = [
+        (small, Verdict("ball", "1", 1, small)),
+        (small, Verdict("ball", "2", 1, large)),
+        (small, Verdict("unknown", None, 0, small)),
+        (small, Verdict("normal", None, 1, healthy)),
+        (healthy, Verdict("ball", "1", 1, small)),
+    ]
+    keys = ("accuracy", "right", "unknown", "wrong", "missed", "healthy_wrong")
+    for by_type, accuracy in ((False, 0.5), (True, 0.75)):
+        summary = Score("", "", "", None, by_type, tuple(outcomes)).summary()
+        assert [summary[key] for key in keys] == [accuracy, 0.5, 0.25, 0.25, 0.25, 1]
+
+
+def test_the_default_recipe_holds_at_another_load(fanwatch, cwru):
+    (score,) = fanwatch("evaluate", "cwru", "--split", "condition", "--json").json
+    assert score["accuracy"] >= 0.995 and score["unknown"] <= 0.05 and score["healthy_wrong"] <= 0.01
+
+
+def test_the_default_recipe_holds_on_another_bearing(fanwatch, cwru):
+    (score,) = fanwatch("evaluate", "cwru", "--json").json
+    assert score["split"] == "bearing"
+    assert score["accuracy"] >= 0.75 and score["unknown"] <= 0.5 and score["wrong"] <= 0.05
+    assert score["missed"] == 0
+
+
+def test_the_example_shows_that_the_daemon_agrees(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["example"])
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/train_and_check.py"))
+    assert "same verdict on all 12 windows" in capsys.readouterr().out
