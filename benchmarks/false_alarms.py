@@ -60,7 +60,8 @@ def trial(seed, run_s=RUN_S):
                 counts["frames"] += 1
                 counts["frames compared with a baseline"] += event.entropy_band is not None
                 steady = rpm > 0 and second > ramp[0][1] + 8
-                counts["steady frames called otherwise"] += steady and event.state != "steady"
+                right = event.state == "steady" and abs(event.rpm - rpm) < 0.02 * rpm
+                counts["steady frames with a wrong state or speed"] += steady and not right
             elif isinstance(event, AlarmChange):
                 stopped = event.active if event.kind == "stopped" else stopped
                 if event.change == "raised" and (event.kind != "stopped" or second > slow_s + 10):

@@ -19,6 +19,7 @@ from edge.pipeline import Pipeline
 
 WORTH_WORKERS_S = 3.0
 """Each worker takes a second or two to start."""
+FASTEST_S_A_BYTE = 2e-8
 
 _model = cache(load_model)
 
@@ -53,21 +54,17 @@ def analyze_all(paths: Sequence[Path], job: Job) -> Iterator[Result]:
     if job.config.model.file:
         _model(job.config.model.file)  # a bad model is one error, not one for each file
     sizes = [path.stat().st_size if path.is_file() else 0 for path in paths]
-    done, left, began_s = 0, sum(sizes), math.inf
+    total, done, began_s = sum(sizes), 0, 0.0
     for index, path in enumerate(paths):
         # The first file also pays for loading the kernels, so the pace is taken from those after it.
-        if (
-            done
-            and len(paths) - index > 1
-            and (time.perf_counter() - began_s) * left / done > WORTH_WORKERS_S
-        ):
+        s_a_byte = (time.perf_counter() - began_s) / done if done else FASTEST_S_A_BYTE
+        if index < len(paths) - 1 and s_a_byte * (total - done - sizes[0] * bool(index)) > WORTH_WORKERS_S:
             from joblib import Parallel, delayed
 
             rest = (delayed(_try)(each, job) for each in paths[index:])
             yield from Parallel(n_jobs=-1, return_as="generator")(rest)
             return
         yield _try(path, job)
-        left -= sizes[index]
         done, began_s = (done + sizes[index], began_s) if index else (0, time.perf_counter())
 
 

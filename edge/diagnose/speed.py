@@ -173,11 +173,12 @@ class SpeedWatch:
             return near
         if near is None:
             return far
-        # At half speed the second harmonic poses as the shaft, but it is small and has no blade pass.
+        # At half speed the second harmonic poses as the shaft, but it is small, and the blades know better.
         small = velocity[abs(bins * step_hz - near.hz) < 2 * step_hz].max(initial=0) < velocity.max() / 4
         posing = abs(math.remainder(near.hz / far.hz, 1)) < 0.01
         better = far.score > near.score * (1 if posing else 2)
-        return far if better and small and blades not in near.harmonics else near
+        bladed = blades in far.harmonics or blades not in near.harmonics
+        return far if better and small and bladed else near
 
 
 def near_comb(

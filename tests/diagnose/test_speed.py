@@ -30,7 +30,7 @@ class Run:
 
 @pytest.mark.parametrize("rpm", [1395, 1490, 1550, 1110, 750, 500])
 def test_the_signal_gives_the_speed_near_nominal_or_far_below_it_on_a_drive(rpm):
-    reading = Machine(rpm).lines({9: 0.6}).hum(50, 0.2).hum(100, 0.5).assess(rpm=1500, blades=9)
+    reading = Machine(rpm).lines({9: 0.6, 18: 0.2}).hum(50, 0.2).hum(100, 0.5).assess(rpm=1500, blades=9)
     assert (reading.state, reading.rpm) == ("steady", pytest.approx(rpm, rel=1e-3))
 
 
@@ -101,4 +101,4 @@ def test_a_fault_too_small_to_move_any_level_is_still_found_on_a_calm_fan():
 def test_a_healthy_fan_through_changes_and_knocks_raises_no_false_alarm():
     counts, false = trial(seed=3, run_s=540)
     assert counts["changes of state"] >= 3 and counts["knocks"] >= 3
-    assert not false and not counts["steady frames called otherwise"]
+    assert not false and not counts["steady frames with a wrong state or speed"]
