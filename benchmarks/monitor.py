@@ -1,0 +1,121 @@
+"""The whole monitor as users run it: replay at full speed, start-up, and its cost in real time.
+
+FANWATCH_DATA holds the CWRU records. FANWATCH_YARDSTICK, if set, is timed in turn with the replays.
+"""
+
+import json
+import os
+import runpy
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+
+from benchmarks.timing import race
+from edge.cli.output import print_table
+from edge.formats.tdms_writer import writing_tdms
+from edge.pipeline import STEP_S
+from edge.records import Block
+from hwsim.fan import CHANNEL_NAMES, SimulatedFan
+from hwsim.standin import StandIn
+from tests.mosquitto import Mosquitto
+from tests.rig import rig, write_rig
+
+FANWATCH = str(Path(sys.executable).with_name("fanwatch"))
+CWRU = Path(os.environ.get("FANWATCH_DATA", "")) / "cwru"
+STEADY_S = 30
+
+
+def start(*words):
+    command = [FANWATCH, *map(str, words)]
+    return psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+
+
+def peak_mb(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def replay(words, windows=3000):
+    """Seconds to the first verdict, seconds a window once under way, and the most memory used."""
+    began_s = time.perf_counter()
+    with start("replay", *words, "--speed", "max", "--loop", "--json") as process:
+        seen_s = (time.perf_counter() for line in process.stdout if b'"window"' in line[:20])
+        times_s = [next(seen_s) for _ in range(200 + windows)]
+        memory_mb = peak_mb(process)
+        process.terminate()
+        process.communicate()
+    return times_s[0] - began_s, (times_s[-1] - times_s[199]) / windows, memory_mb
+
+
+def replays(folder):
+    fan = SimulatedFan(77)
+    with writing_tdms(folder / "fan.tdms", fan.stream, datetime.now(UTC)) as writer:
+        writer.write(Block(fan.stream, 0, fan.read(600 * 12_800)))
+    config = write_rig(folder, rig())
+    cases = {
+        "CWRU 105 (12 kHz, in alarm), model": [CWRU / "105.mat", "--model", "cwru"],
+        "the same, bearing given": [CWRU / "105.mat", "--model", "cwru", "--bearing", "6205"],
+        "CWRU 97 (48 kHz, healthy), model, bearing": [
+            CWRU / "97.mat",
+            "--model",
+            "cwru",
+            "--bearing",
+            "6205",
+        ],
+        "10 min of a healthy fan (12.8 kHz), all on": [
+            folder / "fan.tdms",
+            "--model",
+            "sim-fan",
+            "--config",
+            config,
+        ],
+    }
+    path, window = os.environ.get("FANWATCH_YARDSTICK"), np.random.default_rng(0).normal(size=(2, 2048))
+    plain = path and runpy.run_path(path)["rcmvmaape"]
+    rows = []
+    for name, words in cases.items():
+        runs = [
+            (*replay(words), race({"": lambda: plain(window)}, 0.3)[""] if plain else np.nan)
+            for _ in range(3)
+        ]
+        first_s, each_s, memory_mb, plain_s = map(median, zip(*runs, strict=True))
+        rows.append((name, 1e6 * each_s, STEP_S / each_s, each_s / plain_s, first_s, memory_mb))
+    header = ("Replay at max", "µs a window", "× real time", "÷ plain kernel", "First verdict, s", "Peak MB")
+    print_table(header, rows)
+
+
+def real_time(folder, channels):
+    """The live daemon with model, physics, baseline, history and broker."""
+    names = [*CHANNEL_NAMES, *(f"ch{n}" for n in range(2, channels))]
+    with StandIn(settle_s=0, seed=77) as device, Mosquitto(folder) as broker:
+        settings = rig(device.port, names, mqtt={"url": broker.url}, model={"file": "sim-fan"})
+        with start("run", "--config", write_rig(folder, settings), "--json") as process:
+            times_s = (json.loads(line)["time_s"] for line in process.stdout)
+            values = broker.subscribe("+/+/values").messages
+            began_s, cpu_s = next(t for t in times_s if t > 20), sum(process.cpu_times()[:2])
+            span_s = next(t for t in times_s if t > began_s + STEADY_S) - began_s
+            share, memory_mb = (sum(process.cpu_times()[:2]) - cpu_s) / span_s, peak_mb(process)
+            gaps = json.loads(values[-1].payload)["values"]["gaps"]["value"]
+            process.terminate()
+            process.communicate()
+    return channels, 100 * share, memory_mb, gaps
+
+
+def main():
+    with TemporaryDirectory() as name:
+        help_s = race({"": lambda: subprocess.run([FANWATCH, "--help"], capture_output=True, check=True)})[""]
+        print(f"fanwatch --help: {help_s:.2f} s")
+        replays(Path(name))
+        rows = [real_time(Path(name, str(channels)), channels) for channels in (2, 8, 32)]
+        print_table(("Live on the stand-in: channels", "% of one core", "Peak MB", "Gaps"), rows)
+
+
+if __name__ == "__main__":
+    main()
