@@ -36,7 +36,6 @@ from tests.mosquitto import Mosquitto, wait_for
 NAMES = [f"ch{number}" for number in range(1, 9)]
 NOW_S = 20_000 * DAY_S
 QUOTA_MB = 200
-KIND = "velocity_shutdown"
 VIEWS = ("overview", "signals", "waterfall", "trends", "alarms")
 FLAGS = [f"--disable-{name}" for name in ("gpu", "quic", "background-networking", "component-update", "sync")]
 BLOCK_S, LATENCY_BLOCKS = 0.1, 150
@@ -135,16 +134,13 @@ def keeping(folder: Path) -> Iterator[tuple[str, str]]:
 
 
 class Flicker:
-    """The fan at its true pace, with an alarm that changes after every block. It is its own display.
-
-    The alarm gets new evidence each time; when `capturing` it is raised and cleared by turns instead.
-    """
+    """The fan at its true pace, with an alarm raised or cleared after every block. It is its own display."""
 
     live, channel_names = False, CHANNEL_NAMES
 
-    def __init__(self, capturing: bool) -> None:
+    def __init__(self, kind: str) -> None:
         self.due_s: list[float] = []
-        self._capturing = capturing
+        self._finding = Finding(kind, kind, "sensors", "A benchmark.")
 
     def read(self, stop: Event) -> Iterator[Block | Assessment]:
         fan, size = SimulatedFan(), round(BLOCK_S * 12_800)
@@ -155,11 +151,12 @@ class Flicker:
             stop.wait(max(began_s + step * BLOCK_S - time.monotonic(), 0))
             self.due_s.append(time.monotonic())
             yield block
-            if self._capturing and step % 2:
-                yield Assessment("system", block.end_s, BLOCK_S, absent=frozenset([(KIND, None)]))
+            if step % 2:
+                yield Assessment(
+                    "sensors", block.end_s, BLOCK_S, absent=frozenset([(self._finding.kind, None)])
+                )
             else:
-                finding = Finding(KIND, KIND, "system", "A benchmark.", severity=str(step))
-                yield Assessment("system", block.end_s, BLOCK_S, (finding,))
+                yield Assessment("sensors", block.end_s, BLOCK_S, (self._finding,))
 
     def reading(self, *_: object) -> None:
         pass
@@ -185,14 +182,14 @@ def clients(url: str, pause_s: float, stalled: int) -> None:
     Event().wait()
 
 
-def latency(folder: Path, name: str, *load: float, capturing: bool = False) -> Iterator[tuple[str, str]]:
-    """From a block's arrival to its alarm at a subscriber."""
+def latency(folder: Path, name: str, *load: float, kind: str = "storage") -> Iterator[tuple[str, str]]:
+    """From a block's arrival to its alarm at a subscriber. A `storage` alarm has no capture."""
     with Mosquitto(folder / "broker") as broker:
-        alarms = {"on_delay_s": {KIND: 0}, "off_delay_s": {KIND: 0}}
+        alarms = {"on_delay_s": {kind: 0}, "off_delay_s": {kind: 0}}
         config = Config.model_validate(
             SETTINGS | {"mqtt": {"url": broker.url}, "web": {"port": 0}, "alarms": alarms}
         )
-        source, subscriber = Flicker(capturing), broker.subscribe(Topics(config, "replay").alarm(KIND))
+        source, subscriber = Flicker(kind), broker.subscribe(Topics(config, "replay").alarm(kind))
         with closing(Monitor(config, source, None, folder, "replay", source)) as monitor:
             urlopen(f"{monitor.page.url}now").read()
             others = multiprocessing.get_context("spawn").Process(
@@ -212,9 +209,10 @@ def latency(folder: Path, name: str, *load: float, capturing: bool = False) -> I
         arrived_s = sorted(
             {alarm["id"]: at_s for alarm, at_s in arrivals if alarm["change"] != "none"}.values()
         )
-    median, p99 = np.percentile(np.subtract(arrived_s, source.due_s) * 1e3, [50, 99])
+    late_ms = [1e3 * (at_s - due_s) for at_s, due_s in zip(arrived_s, source.due_s, strict=True)]
+    median, p99 = np.percentile(late_ms, [50, 99])
     yield f"Alarm latency, {name}: median, p99", f"{median:.1f} ms, {p99:.1f} ms"
-    if not capturing:
+    if kind == "storage":
         yield "  the page's process: CPU, own memory", f"{share:.1f} %, {memory.uss / 1e6:.0f} MB"
 
 
@@ -232,7 +230,7 @@ def main() -> None:
         rows += latency(root / "none", "no page open")
         rows += latency(root / "open", "20 pages open", 1.0, 0)
         rows += latency(root / "greedy", "20 that never pause and 50 stalled", 0.0, 50)
-        rows += latency(root / "captures", "ten captures written a second", capturing=True)
+        rows += latency(root / "captures", "ten captures written a second", kind="velocity_shutdown")
     print_table(("Measure", "Result"), rows)
 
 
