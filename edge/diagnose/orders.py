@@ -109,7 +109,7 @@ def _slow_peak(spectrum: Spectrum, sums: Samples, shaft_hz: float) -> Tone:
     and above what lies below it: a sensor that impacts have upset gives a slope that rises towards 0 Hz.
     """
     step_hz = spectrum.step_hz
-    bins = np.arange(max(int(SURGE_HZ / step_hz), 6), int(0.85 * shaft_hz / step_hz))
+    bins = np.arange(max(int(min(SURGE_HZ, shaft_hz / 2) / step_hz), 6), int(0.85 * shaft_hz / step_hz))
     powers, around = _within(sums, bins.astype(float), np.maximum(0.05 * bins, 1.5))
     heights, below = spectrum.power[bins], spectrum.power[: bins[-1]].cumsum(dtype=float)
     first, last = bins // 4, bins * 3 // 4 - 1

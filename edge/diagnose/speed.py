@@ -151,7 +151,7 @@ class SpeedWatch:
 
     def _search(self, heard: Heard, expected_hz: float) -> Comb | None:
         spectra = heard.spectra
-        if not spectra or expected_hz < FEWEST_TURNS * spectra[0].step_hz:
+        if not spectra:
             return None
         step_hz, blades = spectra[0].step_hz, (self._machine.blades or 0) * (heard.ratio == 1)
         top_hz = ON_A_DRIVE[1] * expected_hz * max(HARMONICS, blades) + 48 * step_hz
@@ -160,8 +160,8 @@ class SpeedWatch:
 
         # Far from the expected speed, only the largest velocity line can be the shaft's.
         first = max(int(ON_A_DRIVE[0] * expected_hz / step_hz), FEWEST_TURNS)
-        bins = np.arange(first, min(int(ON_A_DRIVE[1] * expected_hz / step_hz), len(prominence)))
-        if not len(bins):
+        bins = np.arange(first, min(int(ON_A_DRIVE[1] * expected_hz / step_hz), len(prominence) - 1))
+        if not len(bins) or expected_hz < FEWEST_TURNS * step_hz:
             return near
         velocity = sum(spectrum.power[bins] for spectrum in spectra) / bins**2
         largest_hz = float(bins[np.argmax(velocity)]) * step_hz
@@ -190,6 +190,8 @@ def near_comb(
     blades: int = 0,
 ) -> Comb | None:
     """The shaft's harmonics near `expected_hz`. Mains hum in `prominence` is turned down first."""
+    if not FEWEST_TURNS <= expected_hz / step_hz <= len(prominence) / 2:
+        return None
     for supply_hz in supplies_hz(machine):
         hum = np.arange(supply_hz, (len(prominence) - 2) * step_hz, supply_hz) / step_hz
         bins = np.concatenate((hum.astype(int), hum.astype(int) + 1, (hum - 0.5).astype(int)))

@@ -45,7 +45,7 @@ class Spectrum:
     def prominence(self, top_hz: float) -> Floats:
         """Each bin's power over that of the noise around it, up to `top_hz`."""
         power = self.power[: int(top_hz / self.step_hz) + 1]
-        return power / noise_floor(power)
+        return power / np.maximum(noise_floor(power), 1e-14 * power.max())
 
 
 def transform(samples: Samples | Floats, rate_hz: float) -> list[Spectrum]:

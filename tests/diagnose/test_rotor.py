@@ -113,3 +113,16 @@ def test_volts_give_no_velocity_and_say_so():
     reading = machine.assess(frame=machine.frame(unit="V"), **FAN)
     assert (reading.levels[0].velocity_mm_s, found(reading)) == (None, set())
     assert any("--unit" in gap for gap in reading.not_assessed)
+
+
+def test_odd_rates_lengths_speeds_and_sizes_give_finite_levels_or_none():
+    random = np.random.default_rng(1)
+    for seed in range(80):
+        rate_hz, rpm = random.choice([10, 500, 2000, 51_200]), random.choice([10, 60, 590, 3600, 99_000])
+        seconds, noise_g = random.choice([256, 1001, 9000]) / rate_hz, random.choice([0, 1])
+        machine = Machine(float(rpm), float(rate_hz), seconds, seed=seed, noise_g=noise_g)
+        machine.samples *= random.choice([1e-9, 1, 1e9])
+        frame = machine.frame(drive_rpm=[None, None, 1e-3, 1e9][seed % 4])
+        with np.errstate(over="raise", invalid="raise", divide="raise"):
+            (levels,) = machine.assess(frame=frame, bearing="6205", blades=200, teeth=31).levels
+        assert np.isfinite([levels.velocity_mm_s or 0, levels.kurtosis or 0]).all()
