@@ -96,6 +96,8 @@ def lines(
         "type": "log" if log_y else "linear",
         "rangemode": "tozero" if from_zero else "normal",
     }
+    # The legend takes its rows from the plot.
+    layout["height"] += 30 * (len(curves) // 3)
     _draw_limits(layout, limits, log_y)
     _draw_marks(layout, marks, _extent(curves[0].x) if marks and curves else 0, wide)
     return Figure(title, data, layout, wide)
