@@ -14,6 +14,8 @@ from edge.records import AlarmChange, Assessment, Finding, Witness
 
 # Windows see a fault come and go a frame sooner than spectra do. For that long, silence is not dissent.
 DISSENT_AFTER_S = 6.0
+# Alarms begin and end at once. Their evidence is looked over this often.
+REVIEW_S = 1.0
 _SPEAKERS: dict[Witness, str] = {"model": "The model", "physics": "The spectrum"}
 _REPEATING_FAULTS = BEARING_FAULTS | {"gear", "looseness", "other_fault"}
 
@@ -63,6 +65,7 @@ class Conditions:
         self._latest: dict[Witness, Assessment] = {}
         self._dropped_s: dict[tuple[Witness, str], float] = {}
         self._standing: dict[str, _Standing] = {}
+        self._review_s = 0.0
         for alarm in standing:
             self._restore(replace(alarm, since_s=0.0), channel_names)
 
@@ -72,9 +75,7 @@ class Conditions:
 
     def weigh(self, said: Assessment) -> list[AlarmChange]:
         self._latest[said.witness] = said
-        cases = self._cases[said.witness]
-        if not (cases or said.findings or self._standing):
-            return []
+        cases, held = self._cases[said.witness], self._held(said.witness)
         found = {(f.kind, f.channel): f for f in reversed(said.findings) if not self._explanations(f, said)}
         for key, finding in found.items():
             cases.setdefault(key, _Case(finding, max(said.time_s - said.span_s, 0))).hear(finding)
@@ -82,6 +83,9 @@ class Conditions:
             if not self._advance(case, said, key in found, key in said.absent):
                 del cases[key]
                 self._dropped_s[said.witness, key[0]] = said.time_s
+        if self._held(said.witness) == held and not (self._standing and said.time_s >= self._review_s):
+            return []
+        self._review_s = said.time_s + REVIEW_S
         return list(self._changes(said.time_s))
 
     def _advance(self, case: _Case, said: Assessment, found: bool, absent: bool) -> bool:
@@ -107,23 +111,23 @@ class Conditions:
         everyone = (case for cases in self._cases.values() for case in cases.values())
         return [case for case in everyone if not case.held and case.finding.kind in kinds]
 
-    def _held(self, witness: Witness) -> set[str]:
-        return {kind for (kind, _), case in self._cases.get(witness, {}).items() if case.held}
+    def _held(self, witness: Witness) -> list[Key]:
+        return [key for key, case in self._cases[witness].items() if case.held]
+
+    def _spectral_faults(self) -> set[str]:
+        return {kind for kind, _ in self._held("physics")}
 
     def _overruled(self, finding: Finding) -> bool:
         """A model may not name a second bearing fault against lines that the spectrum shows."""
-        return finding.witness == "model" and bool(self._rivals(finding.kind, "physics"))
-
-    def _rivals(self, kind: str, witness: Witness) -> set[str]:
-        held = self._held(witness)
-        return held & BEARING_FAULTS if kind in BEARING_FAULTS and kind not in held else set()
+        shown = self._spectral_faults() & BEARING_FAULTS
+        return finding.witness == "model" and bool(shown) and finding.kind in BEARING_FAULTS - shown
 
     def _explanations(self, finding: Finding, said: Assessment) -> set[str]:
         """The standing faults that account for an anomaly, which then is their evidence and no alarm."""
         if finding.kind != "anomaly" or not self._standing:
             return set()
         if said.witness == "model":
-            accounts = NAMED_FAULTS & (self._held("physics") | {other.kind for other in said.findings})
+            accounts = NAMED_FAULTS & (self._spectral_faults() | {other.kind for other in said.findings})
         else:
             accounts = _REPEATING_FAULTS if said.witness == "physics" else NAMED_FAULTS
         return self._standing.keys() & accounts
