@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from edge.alarms.kinds import BEARING_FAULTS
 from edge.analysis.result import Diagnosis, Result
 
 IN_A_ROW = 3
@@ -38,6 +39,6 @@ def follow(results: Iterable[Result], files: int, frame_s: float) -> Iterator[Re
 
 def _confirmed(diagnosis: Diagnosis) -> bool:
     first = diagnosis.first
-    # A velocity limit is the standard's verdict and a model's is a majority's: neither is marginal.
-    exempt = first.kind.startswith("velocity") or first.witness == "model"
+    # A limit is the standard's verdict, a model's is a majority's, and no chance makes a bearing's lines.
+    exempt = first.kind.startswith("velocity") or first.witness == "model" or first.kind in BEARING_FAULTS
     return exempt or first.strength >= PLAIN or diagnosis.files_in_a_row >= IN_A_ROW

@@ -140,6 +140,8 @@ def _show(folder: Path, baseline: "Baseline", as_json: bool) -> None:
             print_table(["of", "feature", "low", "usual", "high"], rows)
     if not states:
         print(f"{folder}: no baseline.")
+    elif any(state.limits for state in states):
+        print("Where a channel is in m/s2, its velocity and lines are in mm/s. --json lists every band.")
     if baseline.open_s:
         print(
             f"The daemon learns {baseline.wanted_s / 3600:g} h of each speed that it meets in the next"

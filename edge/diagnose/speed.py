@@ -32,7 +32,7 @@ PLAIN = 100.0
 CHANGING = 0.04
 SLOWING = 0.0015
 """Of its speed a second."""
-LONGEST_CHANGE_S = 120.0
+LONGEST_CHANGE_S, FIRST_START_S = 120.0, 10.0
 STOPPED_BELOW = 0.05
 """Of nominal speed."""
 STOPPED_FALL, RUNNING_FALL = 15.0, 3.0
@@ -126,7 +126,8 @@ class SpeedWatch:
         if driven:
             return Speed("steady", drive_hz)
         # Lines that were plain a moment ago have been smeared by a change of speed, if the level fell too.
-        recent = heard.spectra and frame.end_s - self._firm_s < LONGEST_CHANGE_S
+        longest_s = LONGEST_CHANGE_S if self._running_level else FIRST_START_S
+        recent = expected_hz and heard.spectra and frame.end_s - self._firm_s < longest_s
         if recent and heard.level < 0.8 * (self._running_level or math.inf):
             return Speed("changing")
         return Speed("unknown", nominal_hz or None)
