@@ -3,18 +3,19 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from edge.formats import labels
 from edge.formats.columns import Column, from_columns
-from edge.formats.contents import Contents, Unreadable, check_signals, sliced
+from edge.formats.contents import Contents, Unreadable, check_signals, on_one_clock, sliced
 
 # Shorter arrays are settings, such as one sensitivity a channel.
 MIN_SAMPLES = 16
 _NAME_KEYS = ("channels", "names", "channel names", "columns")
+_UNIT_KEYS = ("unit", "units", "channel units")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,41 +37,49 @@ class OnDisk:
 def from_arrays(format: str, variables: Mapping[str, Any]) -> Contents:
     """`variables` holds arrays, words and lists of words, under names like `bearing.gs`."""
     variables = dict(item for name, value in variables.items() for item in _fields(name, value))
-    facts = [(name.rpartition(".")[2], value) for name, value in _facts(variables)]
-    series = {name: value for name, value in variables.items() if _is_series(value)}
+    series = [name for name, value in variables.items() if _is_series(value)]
     if not series:
         raise Unreadable(
             f"no signal: none of its variables is a series of {MIN_SAMPLES} or more real numbers"
         )
-    length = max(max(array.shape) for array in series.values())
-    kept = {name: array for name, array in series.items() if max(array.shape) >= 0.99 * length}
-    check_signals(sum(array.size // max(array.shape) for array in kept.values()))
-    short = Counter(name.rpartition(".")[2] for name in kept)
-    columns, signals = [], []
-    for name, array in kept.items():
-        stem = name.rpartition(".")[2]
-        headings = _headings(stem if short[stem] == 1 else name, array.size // max(array.shape), variables)
-        # MFPT names its signal for its unit, and calls the shaft's turns a second `rate`.
-        mfpt = stem == "gs" and "sr" in dict(facts)
-        columns += [Column(heading, "g" if mfpt else None) for heading in headings]
-        signals += [(name, index) for index in range(len(headings))]
-        if mfpt and isinstance(shaft_hz := dict(facts).get("rate"), int | float):
+    channels = [labels.describe(_stem(name)) for name in series]
+    clocks = [(None, max(variables[name].shape)) for name in series]
+    return on_one_clock(
+        channels, clocks, lambda rows: _contents(format, [series[r] for r in rows], variables)
+    )
+
+
+def _contents(format: str, names: Sequence[str], variables: Mapping[str, Any]) -> Contents:
+    facts = [(_stem(name), value) for name, value in _facts(variables)]
+    counts = {name: variables[name].size // max(variables[name].shape) for name in names}
+    check_signals(sum(counts.values()))
+    stems = Counter(map(_stem, names))
+    signals = [(name, index) for name, count in counts.items() for index in range(count)]
+    headings = []
+    for name, count in counts.items():
+        shortest = _stem(name) if stems[_stem(name)] == 1 else name
+        numbered = [shortest and f"{shortest}{number}" for number in range(1, count + 1)]
+        headings += [shortest] if count == 1 else _listed(variables, _NAME_KEYS, count) or numbered
+    units = _listed(variables, _UNIT_KEYS, len(signals)) or [""] * len(signals)
+    # MFPT names its signal for its unit, and calls the shaft's turns a second `rate`.
+    if "gs" in stems and "sr" in dict(facts):
+        units = ["g" if _stem(name) == "gs" else unit for (name, _), unit in zip(signals, units, strict=True)]
+        if isinstance(shaft_hz := dict(facts).get("rate"), int | float):
             format, facts = f"MFPT {format}", [*facts, ("rpm", 60 * shaft_hz)]
 
     def fetch(rows: Sequence[int], span: slice) -> Iterable[Any]:
-        spans = {name: _span(kept[name], span) for name in {signals[row][0] for row in rows}}
-        if (
-            len(kept) == 1
-            and isinstance(kept[signals[0][0]], OnDisk)
-            and list(rows) == [*range(len(signals))]
-        ):
-            return spans[signals[0][0]]
+        spans = {name: _span(variables[name], span) for name in {signals[row][0] for row in rows}}
+        all_of_one = len(names) == 1 and list(rows) == [*range(len(signals))]
+        if all_of_one and isinstance(variables[names[0]], OnDisk):
+            return spans[names[0]]
         return (spans[signals[row][0]][signals[row][1]] for row in rows)
 
-    table = sliced([max(kept[name].shape) for name, _ in signals], fetch)
-    contents = from_columns(format, columns, table, facts)
-    left_out = [f"left out {name}: shorter than the other signals" for name in series if name not in kept]
-    return replace(contents, notes=[*contents.notes, *left_out])
+    table = sliced([max(variables[name].shape) for name, _ in signals], fetch)
+    return from_columns(format, list(map(Column, headings, units)), table, facts)
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 def _fields(name: str, value: Any) -> list[tuple[str, Any]]:
@@ -109,14 +118,9 @@ def _facts(variables: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
             yield name, value[...].item()
 
 
-def _headings(name: str, count: int, variables: Mapping[str, Any]) -> list[str]:
-    if count == 1:
-        return [name]
-    for key, value in variables.items():
-        if (
-            isinstance(value, list)
-            and len(value) == count
-            and labels.words(key.rpartition(".")[2]) in _NAME_KEYS
-        ):
+def _listed(variables: Mapping[str, Any], keys: Sequence[str], count: int) -> list[str] | None:
+    """A list of so many words, under one of those names."""
+    for name, value in variables.items():
+        if isinstance(value, list) and len(value) == count and labels.words(_stem(name)) in keys:
             return value
-    return [name and f"{name}{number}" for number in range(1, count + 1)]
+    return None

@@ -11,6 +11,7 @@ from edge.formats.contents import BLOCK_VALUES, Contents, Unreadable, check_size
 from edge.records import Channel, Samples
 
 _LOSSLESS = ("PCM", "FLOAT", "DOUBLE")
+_AS_READ = {"PCM_16": (np.int16, 2.0**-15), "PCM_24": (np.int32, 2.0**-31), "PCM_32": (np.int32, 2.0**-31)}
 # What a recorder writes while it does not know the length yet.
 _UNKNOWN_BYTES = 0x7FFF_0000
 
@@ -22,16 +23,22 @@ def read(path: Path) -> Contents:
     if not subtype.startswith(_LOSSLESS):
         raise Unreadable(f"is compressed as {subtype}, which distorts vibration; record as PCM or float")
     # libsndfile reads a short file as far as it goes, and says so only in its log.
-    short = re.search(r"(?m)^data : (\d+) \(should be (\d+)\)", log)
-    if short and int(short[2]) < int(short[1]) < _UNKNOWN_BYTES:
-        raise Unreadable(f"cut off: {int(short[2]):,} bytes of samples of {int(short[1]):,}; copy it again")
-    # libsndfile hands over 16-bit samples as they are, and we scale them in transposing.
-    dtype, scale = (np.int16, 2.0**-15) if subtype == "PCM_16" else (np.float64, 1.0)
+    short = re.search(r"(?m)^(?:data|riff|  Riff size) : (\d+) \(should be (\d+)\)", log)
+    if (
+        short
+        and int(short[2]) < int(short[1])
+        and (format in ("RF64", "W64") or int(short[1]) < _UNKNOWN_BYTES)
+    ):
+        raise Unreadable(
+            f"cut off: {int(short[2]):,} bytes of the {int(short[1]):,} it declares; copy it again"
+        )
+    # Integers are scaled as they are transposed, which spares libsndfile a pass over them.
+    dtype, scale = _AS_READ.get(subtype, (np.float64, 1.0))
 
     def table(rows: Sequence[int], values: int) -> Iterator[Samples]:
         step = max(values // len(rows), 1)
         # soundfile seeks after each read, which in FLAC costs as much as decoding thousands of samples.
-        buffered = BLOCK_VALUES * 4 if format == "FLAC" else BLOCK_VALUES // 8
+        buffered = BLOCK_VALUES * 4 if format == "FLAC" else BLOCK_VALUES // 2
         buffer = np.empty((min(frames, buffered // count) + 1, count), dtype)
         check_size(8 * len(rows) * min(step, frames), "reading it whole")
         with soundfile.SoundFile(path) as sound:

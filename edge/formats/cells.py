@@ -1,7 +1,7 @@
 """The compiled loop that turns rows of text into numbers.
 
-General CSV libraries stop at what loggers write (runs of spaces, padded cells, ragged rows, decimal
-commas in quotes), cannot name the line, or hold far more memory than the daemon may.
+The parsers of pyarrow and polars are no faster, take two to three times the memory beside the daemon's
+kernels, and do not split at runs of spaces.
 """
 
 from fractions import Fraction
@@ -122,7 +122,8 @@ def _any_row(
             value, at, known = _odd_cell(text, first, quoted, kind, separator, decimal, grouped)
             if not known and kind <= CLOCK:
                 return at, False, NOT_A_NUMBER if column < len(kinds) else TOO_MANY_CELLS, column
-        filled |= at > first + quoted
+        # In a single column, `""` is how an empty cell is told from a blank row.
+        filled |= at > first + quoted or (quoted and len(kinds) == 1)
         if column < len(kinds):
             out[slots[column], row] = value
         elif not np.isnan(value):

@@ -18,7 +18,7 @@ from edge.formats.contents import (
     is_empty,
     numbered,
 )
-from edge.formats.timebase import Step, find_step, placed, simplest_hz
+from edge.formats.timebase import DAY_S, Step, find_step, placed, simplest_hz
 from edge.records import Channel, Samples
 
 _HEAD_ROWS = 2**11
@@ -26,6 +26,8 @@ _MAX_HEAD_VALUES = 2**20
 _MAX_RATE_ERROR = 0.01
 # A header's interval is often rounded to two digits.
 _HEADER_TOLERANCE = 0.03
+# What a time column that states no unit may be in. Spreadsheets count days.
+_UNITS_S = (*labels.SECONDS.values(), DAY_S)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +52,11 @@ class _Time:
     def of(self, rows: Samples) -> Samples:
         return rows[0] if len(rows) == 1 else np.dot(self.weights, rows)
 
-    def merit(self, head: Samples) -> tuple[bool, int]:
-        """Of several, the best states its unit and moves on most often."""
-        return self.unit_s > 0, int(np.count_nonzero(np.diff(self.of(head[self.columns])) > 0))
+    def merit(self, head: Samples) -> tuple[bool, bool, int]:
+        """Of several, the best runs forwards, as a `latency (ms)` does not; then states its unit."""
+        steps = np.diff(self.of(head[self.columns]))
+        up, down = int(np.count_nonzero(steps > 0)), int(np.count_nonzero(steps < 0))
+        return up > 2 * down, self.unit_s > 0, up
 
 
 def from_columns(
@@ -77,7 +81,7 @@ def from_columns(
     notes = [f"left out {heading}: its first rows are empty, or nearly" for heading in left_out if heading]
     unit = labels.stated_unit(facts)
     channels = [columns[c].channel or _channel(columns[c], unit) for c in signals]
-    time = max(times, key=lambda time: time.merit(head), default=None)
+    time = max(times, key=lambda time: time.merit(head)) if len(times) > 1 else next(iter(times), None)
     step = find_step(time.of(head[time.columns]), time.clock) if time else None
     if time and len(time.columns) == 4 and len(signals) == 2 and not any(c.heading for c in columns):
         format, channels = "FEMTO text", [Channel("horizontal", "g"), Channel("vertical", "g")]
@@ -124,15 +128,16 @@ def _find_times(columns: Sequence[Column], head: Samples) -> tuple[list[_Time], 
         if column.channel:
             others.append(c)
         elif labels.is_frequency(column.heading, column.unit) and _rises(values) and not times:
-            raise Unreadable(f"is a spectrum, by its column {column.heading!r}; export the time waveform")
-        elif unit_s and (len(column.heading) != 1 or column.clock or _rises(values)):
+            name = column.heading or column.unit
+            raise Unreadable(f"is a spectrum, by its column {name!r}; export the time waveform")
+        elif unit_s and (len(column.heading) not in (1, 2) or column.clock or _rises(values)):
             times.append(_Time([c], [1.0], unit_s, column.clock))
         elif "counter" in labels.words(column.heading).split() and not _rises(values):
             continue  # a packet counter that starts again and again
         elif len(columns) == 1 or not _may_count(column, leading=not others) or not _rises(values):
             others.append(c)
         elif not labels.is_counter(column.heading) or np.median(np.diff(values[:100])) != 1:
-            times.append(_Time([c], [1.0], math.nan))
+            times.append(_Time([c], [1.0], labels.suffix_s(column.heading) or math.nan))
         else:
             counters.append(_Time([c], [1.0], math.nan))
     # Row numbers give no rate, but they show lost rows.
@@ -192,18 +197,26 @@ def _with_time(table: Table, wanted: Sequence[int], time: _Time) -> Iterator[Sam
 
 def _with_column_rate(contents: Contents, time: _Time, step: Step, latest: float) -> Contents:
     unit_s = time.unit_s
+    contents = replace(contents, rate_error=step.error)
     if math.isnan(unit_s):
+        # Whole numbers may be the ticks of any clock, or row numbers.
+        if abs(step.size / max(round(step.size), 1) - 1) > step.error + 1e-9:
+            contents = replace(contents, possible_rates_hz=[1 / (step.size * unit) for unit in _UNITS_S])
         # Unix time shows its unit by its size. Otherwise seconds are believed only at a likely rate.
         unix = [unit for unit in (1.0, 1e-3, 1e-6, 1e-9) if 1e9 < latest * unit < 4e9]
         if not (unix and 1 / (step.size * unix[0]) <= 1e6) and not 100 <= 1 / step.size <= 1e6:
-            doubt = f"its time column, in steps of {step.size:.4g}, has no unit such as `time (ms)`"
+            readings = f"{1 / step.size:.6g} Hz if in s, {1e3 / step.size:.6g} Hz if in ms"
+            doubt = f"its time column, in steps of {step.size:.4g}, has no unit ({readings})"
             return replace(contents, rate_origin=doubt)
         unit_s = unix[0] if unix else 1.0
     rate_hz = 1 / (step.size * unit_s)
     if step.error > _MAX_RATE_ERROR:
-        return replace(contents, rate_origin=f"its times are too coarse or uneven (about {rate_hz:,.0f} Hz)")
+        # Times stamped in bursts rule out no rate.
+        possible = [rate_hz, *contents.possible_rates_hz] if step.error < 0.5 else []
+        doubt = f"its times are too coarse or uneven (about {rate_hz:,.0f} Hz)"
+        return replace(contents, rate_origin=doubt, possible_rates_hz=possible)
     rate_hz = simplest_hz(rate_hz, step.error)
-    return replace(contents, rate_hz=rate_hz, rate_origin="the time column", rate_error=step.error)
+    return replace(contents, rate_hz=rate_hz, rate_origin="the time column")
 
 
 def _with_stated_rate(contents: Contents, facts: labels.Facts) -> Contents:
@@ -219,4 +232,5 @@ def _with_stated_rate(contents: Contents, facts: labels.Facts) -> Contents:
             )
         if apart > contents.rate_error:
             return contents
-    return replace(contents, rate_hz=rate_hz, rate_origin=f"the file's {key.strip()!r}", rate_error=error)
+    origin = f"the file's {key.strip()!r}"
+    return replace(contents, rate_hz=rate_hz, rate_origin=origin, rate_error=error, possible_rates_hz=())

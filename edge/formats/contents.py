@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,8 @@ class Contents:
     `chunks` is a `Table` of `channels` whose pieces come with the number of their first sample.
     `rate_error` is the share by which rounding in the file may have moved `rate_hz`.
     Without a rate, `rate_origin` says why there is none.
+    `possible_rates_hz` are the readings of a time column that leaves the rate in doubt.
+    `other_clocks` open the signals that differ from `channels` in rate or length.
     """
 
     format: str
@@ -43,9 +46,11 @@ class Contents:
     rate_hz: float | None = None
     rate_origin: str = "the file does not state it"
     rate_error: float = 0.0
+    possible_rates_hz: Sequence[float] = ()
     rpm: float | None = None
     properties: Mapping[str, Any] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    other_clocks: Sequence[Callable[[], "Contents"]] = ()
 
 
 def check_size(size_bytes: int, what: str) -> None:
@@ -117,13 +122,25 @@ def numbered(pieces: Iterable[Samples]) -> Chunks:
 
 
 def on_one_clock(
-    channels: Sequence[Channel], clocks: Sequence[tuple[object, int]]
-) -> tuple[list[int], list[str]]:
+    channels: Sequence[Channel],
+    clocks: Sequence[tuple[object, int]],
+    contents_of: Callable[[Sequence[int]], Contents],
+) -> Contents:
     """Of signals that each have an interval and a length, those that go with the longest accelerometer."""
-    lead = max(range(len(clocks)), key=lambda row: (channels[row].quantity == "acceleration", clocks[row][1]))
-    interval, length = clocks[lead]
-    kept = [row for row, (step, n) in enumerate(clocks) if step == interval and n >= 0.99 * length]
-    others = [channel.name for row, channel in enumerate(channels) if row not in kept]
-    return kept, [
-        f"left out {name}: its rate or length is not that of {channels[lead].name}" for name in others
-    ]
+    check_signals(len(clocks))
+
+    def led_by(lead: int) -> Contents:
+        interval, length = clocks[lead]
+        alike = [step == interval and abs(n - length) <= length / 100 for step, n in clocks]
+        contents = contents_of([row for row, same in enumerate(alike) if same])
+        others = [row for row, same in enumerate(alike) if not same]
+        why = f"its rate or length is not that of {channels[lead].name}; choose it alone with --channels"
+        leads = {clocks[row]: row for row in others}.values()
+        return replace(
+            contents,
+            notes=[*contents.notes, *(f"left out {channels[row].name}: {why}" for row in others)],
+            other_clocks=[partial(led_by, row) for row in leads],
+        )
+
+    rows = range(len(clocks))
+    return led_by(max(rows, key=lambda row: (channels[row].quantity == "acceleration", clocks[row][1])))

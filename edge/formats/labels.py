@@ -33,7 +33,10 @@ _OTHER_UNITS: dict[Quantity, str] = {
     "hz rpm r/min 1/min rad/s deg/s °/s dps deg °",
 }
 _UNIT_QUANTITY = {unit: quantity for quantity, units in _OTHER_UNITS.items() for unit in units.split()}
-_PROCESS = r"temp|temperature|rpm|speed|current|torque|force|pressure|humidity|gyro\w*|mic|microphone|battery"
+_PROCESS = (
+    r"temp|temperature?|rpm|speed|drehzahl|encoder|current|torque|force|pressure|humidity|gyro\w*"
+    r"|mic|microphone|battery"
+)
 _NAME_QUANTITY: dict[Quantity, re.Pattern[str]] = {
     "tachometer": re.compile(r"\b(tach\w*|key ?phasor|kph|pulses?|once per rev)\b"),
     "acceleration": re.compile(r"\b(acc|accel\w*)\b"),
@@ -47,7 +50,7 @@ _TIME_NAME = re.compile(
     r" ?time|time|time ?stamps?|time (elapsed|utc)|elapsed|epoch|ts|secs?|seconds|millis|micros"
     r"|(milli|micro)seconds|[mun]s)"
 )
-_SPECTRUM_NAME = re.compile(r"(f|freq|frequency|frequenz|hz|频率)( k?hz)?")
+_SPECTRUM_NAME = re.compile(r"(f|hz|cpm|orders?|频率)( k?hz)?|(freq|freqs|fr[eé]quen[cz]\w*)( .*)?")
 _COUNTER_NAME = re.compile(
     r"(|#|unnamed 0|i|n|no|nr|id|idx|index|row|counter|sample( (no|nr|number|index))?)"
 )
@@ -73,7 +76,8 @@ def words(name: str) -> str:
 def spelling(unit: str) -> str:
     """One spelling for `m/s^2`, `M/S²`, `[m/sec/sec]` and their like."""
     # The replacement character stands where a Windows logger wrote ² or µ in its own code page.
-    plain = re.sub(r"[\s^*·()\[\]]", "", unit.casefold()).replace("²", "2").replace("μ", "u")
+    plain = re.sub(r"[\s_,](rms|pk|peak|pp|p-p|pk-pk|0-pk?)\b", "", unit.casefold())
+    plain = re.sub(r"[\s^*·()\[\]]", "", plain).replace("²", "2").replace("μ", "u")
     plain = re.sub("^\ufffd(?=[msg])", "u", plain).replace("s\ufffd", "s2").replace("\ufffd", "°")
     plain = re.sub(r"sec(ond)?s?", "s", plain).replace("/s/s", "/s2")
     return re.sub(r"volts?$", "v", plain.replace("milli", "m").replace("micros", "us"))
@@ -98,7 +102,7 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     match = re.fullmatch(r"(.*?)(?:[(\[]([^(\[]*)[)\]]| (?:/|in) (\S+))", heading)
     if match and is_unit(unit := match[2] or match[3] or ""):
         return match[1].strip(" _"), unit.strip()
-    if match := re.fullmatch(r".+[_ ](m?g|m?m[/_]s\^?[2²]?|mps2|ms2|um)", heading, re.IGNORECASE):
+    if match := re.fullmatch(r".+[_ ](m?g|m?m[/_]s\^?[2²]?|mps2|ms2|um|ips|mils)", heading, re.IGNORECASE):
         return heading, match[1].replace("_", "/")
     return heading, None
 
@@ -123,11 +127,16 @@ def time_unit_s(heading: str, unit: str | None = None) -> float | None:
     stated, spoken = SECONDS.get(spelling(unit or in_heading or "")), words(name)
     if stated or spelling(unit or in_heading or "") in ACCELERATIONS:
         return stated
-    stem, _, last = spoken.rpartition(" ")
-    suffix = SECONDS.get(spelling({"millis": "ms", "micros": "us"}.get(last, last)))
+    stem, suffix = spoken.rpartition(" ")[0], suffix_s(name)
     if _TIME_NAME.fullmatch(spoken) or (suffix and _TIME_NAME.fullmatch(stem.removesuffix(" in"))):
         return suffix or math.nan
     return None
+
+
+def suffix_s(name: str) -> float | None:
+    """Seconds in the unit that a name such as `offset_ms` ends with."""
+    last = words(name).rpartition(" ")[2]
+    return SECONDS.get(spelling({"millis": "ms", "micros": "us"}.get(last, last)))
 
 
 def is_frequency(heading: str, unit: str | None = None) -> bool:
@@ -143,6 +152,11 @@ def stated_rate(facts: Facts) -> tuple[float, float, str] | None:
     """The rate under a key such as `fs` or `Sample interval (ms)`, its rounding as a share, and the key."""
     for key, value in facts:
         spoken = words(key)
+        # A bare `rate` may be the shaft's and `Ts` a time stamp, but not at these sizes.
+        if isinstance(value, int | float) and spoken == "rate" and value >= 1000:
+            return float(value), 0.0, key
+        if isinstance(value, float) and spoken == "ts" and 0 < value <= 0.01:
+            return 1 / value, 1e-7, key
         if _RATE_KEY.fullmatch(spoken) and (found := _amount(value)):
             if found[1].startswith("k") or spoken.endswith("khz"):
                 return float(found[0]) * 1e3, 0.0, key

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from edge.formats.cells import CLOCK, NUMBER, SPARSE, TEXT, WORDS
 from edge.formats.contents import Unreadable, check_signals
-from edge.formats.labels import is_unit_row
+from edge.formats.labels import is_unit, is_unit_row
 from edge.formats.tables import SEPARATORS, check_text
 
 MAX_HEAD_BYTES = 2**20
@@ -21,8 +21,9 @@ _SAMPLE_ROWS = 12
 
 _NUMBER = re.compile(r"[-+−]?(\d{1,3}([.,])\d{3}(\2\d{3})*([.,]\d*)?|\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _CLOCK = re.compile(
-    r"(\w+[-/. ]+\w+[-/., ]+\d+[T ,_-]+|\d+ days? )?"  # date
+    r"(?P<weekday>[A-Za-z]{3},? )?((\w+[-/. ]+\w+[-/., ]+\d+|\d{8}|\d+ days?|[A-Za-z]{3} +\d+)[T ,_-]+)?"
     r"\d+:\d\d(:\d\d)?([.,:]\d+)? ?([A-Za-z]{1,4})?([-+][\d:]+)?"  # time, AM or PM, zone
+    r"(?(weekday)( ?\d{4})?)"  # C's ctime puts the year last
 )
 # Meant as a number: `(0.5)`, `0.5-`, `1 234,5`, `0.5 g`, `#VALUE!`. It is refused, never passed over.
 _DAMAGED = re.compile(
@@ -211,7 +212,8 @@ def _first_row(lines: Sequence[str], separator: str, kinds: Sequence[int]) -> in
         raise Unreadable("no signal: it has no full row of numbers")
     # pandas heads unnamed columns with their numbers.
     numbered = [cell for cell in split(lines[found[0]], separator) if cell]
-    if len(found) > 1 and len(numbered) > 1 and numbered == [str(n) for n in range(len(numbered))]:
+    headed = found[0] > 0 and len(split(lines[found[0] - 1], separator)) >= len(kinds)
+    if len(found) > 1 and len(numbered) > 1 and not headed and numbered == [*map(str, range(len(numbered)))]:
         return found[0] if all(c.isdigit() for c in split(lines[found[1]], separator)) else found[1]
     return found[0]
 
@@ -234,7 +236,9 @@ def _headings(above: Sequence[str], separator: str, kinds: Sequence[int]) -> tup
             and not re.search(r"[:=]\s*\d", line if len(kinds) <= 2 else "")
         ):
             return row, units
-    return [], units
+    # With no names above it, `time,a,g` or `ms,a` is itself the row of names, and `a` no amperes.
+    names = [cell for cell in units if cell and not is_unit(cell) and cell[0] not in "([-"]
+    return (units, []) if names or {"a", "A"} & set(units) else ([], units)
 
 
 def _heading_cells(line: str, separator: str, kinds: Sequence[int]) -> list[str]:

@@ -1,5 +1,6 @@
 """MATLAB files: version 5 (which `save` writes up to `-v7`) through SciPy, and 7.3 through h5py."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +15,7 @@ from edge.formats.contents import Contents
 
 def read(path: Path) -> Contents:
     with path.open("rb") as file:
-        hdf5 = file.read(10) == b"MATLAB 7.3"
+        hdf5 = not re.match(rb"MATLAB (?!7\.3)", file.read(10))
     if hdf5:
         from edge.formats.matlab_hdf5 import load
 

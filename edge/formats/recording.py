@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -30,7 +31,7 @@ RATE_TOLERANCE = 1e-3
 
 # A file is known by its first bytes, whatever its name. Anything else is tried as text.
 _MODULES = {
-    rb"MATLAB \d": "matlab",
+    rb"MATLAB \d|(.{512})?\x89HDF": "matlab",
     rb"TDSm": "tdms",
     rb"RIFF....WAVE|RIFX|RF64|riff|fLaC": "audio",
     rb"\x93NUMPY|PK\x03\x04": "npy",
@@ -123,9 +124,11 @@ def open_recording(
     path = Path(path)
     with refusing(path), np.errstate(all="ignore"):
         contents: Contents = import_module(f"edge.formats.{_module(path)}").read(path)
+        if channels:
+            contents = _holding(contents, str(channels[0]))
         check_signals(len(contents.channels))
         named = _named(contents.channels)
-        rows = _choose(named, channels)
+        rows = _choose(named, channels, contents.notes)
         chosen, scales = zip(*(_in_our_unit(named[row], unit) for row in rows), strict=True)
         rate_hz, origin = _rate(contents, rate_hz)
     if contents.notes:
@@ -139,7 +142,7 @@ def _module(path: Path) -> str:
     if path.exists() and not path.is_file():
         raise Unreadable("is a folder" if path.is_dir() else "is a pipe or device; save it to a file first")
     with path.open("rb") as file:
-        head = file.read(256)
+        head = file.read(1024)
     if not head:
         raise Unreadable("the file is empty")
     return next((name for magic, name in _MODULES.items() if re.match(magic, head, re.DOTALL)), "text")
@@ -160,17 +163,33 @@ def _key(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
-def _choose(channels: Sequence[Channel], wanted: Sequence[str] | None) -> list[int]:
+def _rows_by_key(channels: Sequence[Channel]) -> dict[str, int]:
+    numbers = {str(row + 1): row for row in range(len(channels))}
+    return numbers | {_key(channel.name): row for row, channel in enumerate(channels)}
+
+
+def _holding(contents: Contents, name: str) -> Contents:
+    """The signals on the same clock as the one named. Numbers count those that `info` shows."""
+    if _key(name) not in _rows_by_key(_named(contents.channels)):
+        for open_other in contents.other_clocks:
+            with suppress(Unreadable):  # such as a spectrum saved beside the waveforms
+                other = open_other()
+                if any(_key(channel.name) == _key(name) for channel in _named(other.channels)):
+                    return other
+    return contents
+
+
+def _choose(channels: Sequence[Channel], wanted: Sequence[str] | None, notes: Sequence[str]) -> list[int]:
     if not channels:
-        raise Unreadable("no signal: it holds no series of numbers")
-    by_key = {str(row + 1): row for row in range(len(channels))}
-    by_key |= {_key(channel.name): row for row, channel in enumerate(channels)}
+        raise Unreadable("; ".join(["no signal: it holds no series of numbers", *notes[:3]]))
+    by_key = _rows_by_key(channels)
     rows = [] if wanted else list(range(len(channels)))
     for name in wanted or ():
         row = by_key.get(_key(str(name)))
         if row is None:
             listed = ", ".join(channel.name for channel in channels[:40])
-            raise Unreadable(f"has no channel {name!r}; it has {listed} (numbers 1 to {len(channels)})")
+            cause = f"has no channel {name!r}; it has {listed} (numbers 1 to {len(channels)})"
+            raise Unreadable("; ".join([cause, *notes[:3]]))
         if row in rows:
             raise Unreadable(f"channel {channels[row].name} is chosen twice")
         rows.append(row)
@@ -193,20 +212,23 @@ def _in_our_unit(channel: Channel, given: str | None) -> tuple[Channel, float]:
 
 def _rate(contents: Contents, given_hz: float | None) -> tuple[float, str]:
     stated_hz, origin = contents.rate_hz, contents.rate_origin
-    if stated_hz is None:
-        if given_hz is None:
-            raise Unreadable(f"no sample rate: {origin}; give it with --rate HZ")
-        return float(given_hz), "--rate"
-    if not RATES_HZ[0] <= stated_hz <= RATES_HZ[1]:
-        raise Unreadable(
-            f"{stated_hz:g} samples a second, from {origin}, is no rate for a vibration waveform"
-        )
+    if stated_hz is not None and not RATES_HZ[0] <= stated_hz <= RATES_HZ[1]:
+        raise Unreadable(f"{stated_hz:g} samples a second, from {origin}, is no rate for a waveform")
     if given_hz is None:
+        if stated_hz is None:
+            raise Unreadable(f"no sample rate: {origin}; give it with --rate HZ")
         # 1 / 0.00019999999999999998 is 5,000.
         return float(f"{stated_hz:.12g}"), origin
-    if abs(given_hz / stated_hz - 1) > RATE_TOLERANCE + contents.rate_error:
+    allowed = [*filter(None, [stated_hz]), *contents.possible_rates_hz]
+    if not allowed:
+        return float(given_hz), "--rate"
+    if any(abs(given_hz / rate_hz - 1) <= RATE_TOLERANCE + contents.rate_error for rate_hz in allowed):
+        return float(given_hz), f"--rate, which agrees with {origin if stated_hz else 'the time column'}"
+    if stated_hz:
         raise Unreadable(f"--rate {given_hz:g} contradicts the {stated_hz:g} Hz from {origin}; leave it out")
-    return float(given_hz), f"--rate, which agrees with {origin}"
+    raise Unreadable(
+        f"--rate {given_hz:g} contradicts the file: {origin}; correct the rate, or delete that column"
+    )
 
 
 def _present(chunk: Samples, rows: Sequence[int]) -> list[list[int]]:

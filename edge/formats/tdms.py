@@ -38,20 +38,21 @@ def read(path: Path) -> Contents:
     names = Counter(channel.name for channel in waveforms)
     channels = [_channel(c, c.name if names[c.name] == 1 else f"{c.group_name}/{c.name}") for c in waveforms]
     longest = max(map(len, waveforms))
-    kept, notes = on_one_clock(
-        channels, [(_interval_s(c), longest if cut_off else len(c)) for c in waveforms]
-    )
-    waveforms, first = [waveforms[row] for row in kept], waveforms[kept[0]]
-    facts = [*first.properties.items(), *tdms[first.group_name].properties.items(), *tdms.properties.items()]
-    columns = [_column(c, channels[row]) for c, row in zip(waveforms, kept, strict=True)]
-    table = direct_table(path, tdms, waveforms) or _library_table(path, waveforms)
-    if interval_s := _interval_s(first):
-        facts.insert(0, ("wf_increment", interval_s))
-    contents = from_columns("TDMS", columns, table, [f for f in facts if f != ("wf_increment", 1)])
-    start = {"start_utc": first.properties["wf_start_time"]} if "wf_start_time" in first.properties else {}
-    return replace(
-        contents, properties=start | dict(tdms.properties), notes=[*cut_off, *notes, *contents.notes]
-    )
+    clocks = [(_interval_s(c), longest if cut_off else len(c)) for c in waveforms]
+
+    def contents_of(rows: Sequence[int]) -> Contents:
+        kept, first = [waveforms[row] for row in rows], waveforms[rows[0]]
+        facts = [fact for owner in (first, tdms[first.group_name], tdms) for fact in owner.properties.items()]
+        if interval_s := _interval_s(first):
+            facts.insert(0, ("wf_increment", interval_s))
+        columns = [_column(waveforms[row], channels[row]) for row in rows]
+        table = direct_table(path, tdms, kept) or _library_table(path, kept)
+        contents = from_columns("TDMS", columns, table, [f for f in facts if f != ("wf_increment", 1)])
+        start = first.properties.get("wf_start_time")
+        properties = ({} if start is None else {"start_utc": start}) | dict(tdms.properties)
+        return replace(contents, properties=properties, notes=[*cut_off, *contents.notes])
+
+    return on_one_clock(channels, clocks, contents_of)
 
 
 def _check(tdms: TdmsFile, path: Path) -> list[str]:

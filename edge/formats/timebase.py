@@ -40,6 +40,8 @@ def find_step(times: Samples, clock: bool) -> Step | None:
     jumps = _jumps(steps, float(rough))
     if len(jumps) == len(steps):
         return None
+    if _is_rounding(steps, jumps):
+        jumps = jumps[:0]
     if len(jumps) >= 8 and steps[jumps].sum() > steps.sum() / 2 > 0:
         # Stamped as they reached a computer, in bursts, and not as they were taken.
         return Step(float(steps.mean()), 1.0)
@@ -51,6 +53,13 @@ def find_step(times: Samples, clock: bool) -> Step | None:
         spread = max(spread, size)
     error = spread * math.sqrt(1 + len(jumps)) / (size * (len(steps) - len(jumps)))
     return Step(float(size), float(error)) if size > 0 else None
+
+
+def _is_rounding(steps: Samples, jumps: NDArray[np.intp]) -> bool:
+    """Whether the steps are one last digit, and two like clockwork: 976 Hz, stamped in whole ms."""
+    if len(jumps) < 4 or np.ptp(np.diff(jumps)) > 1 or not (digit := steps.min()) > 0:
+        return False
+    return abs(math.log10(digit) - round(math.log10(digit))) < 1e-3 and steps.max() < 2.01 * digit
 
 
 def simplest_hz(rate_hz: float, error: float) -> float:

@@ -1,5 +1,6 @@
 """Universal files: the time responses among their datasets 58 and 58b, through pyuff."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -38,10 +39,14 @@ def read(path: Path) -> Contents:
         if len(response["data"]) < response["num_pts"]:
             raise Unreadable(f"cut off: {len(response['data']):,} samples of {response['num_pts']:,}")
     channels = [_channel(response) for response in responses]
-    kept, notes = on_one_clock(channels, [(r["abscissa_inc"], r["num_pts"]) for r in responses])
-    columns = [Column(channel=channels[row]) for row in kept]
-    signals = [responses[row]["data"][: responses[row]["num_pts"]] for row in kept]
-    first = responses[kept[0]]
+    clocks = [(response["abscissa_inc"], response["num_pts"]) for response in responses]
+    return on_one_clock(channels, clocks, lambda rows: _contents([responses[row] for row in rows]))
+
+
+def _contents(responses: Sequence[dict[str, Any]]) -> Contents:
+    columns = [Column(channel=_channel(response)) for response in responses]
+    signals = [response["data"][: response["num_pts"]] for response in responses]
+    first = responses[0]
     unit = spelling(first.get("abscissa_axis_units_lab") or "")
     unit, facts = unit if unit in SECONDS else "s", []
     if first["abscissa_spacing"]:
@@ -49,8 +54,7 @@ def read(path: Path) -> Contents:
     else:
         columns.append(Column("time", unit))
         signals.append(first["x"])
-    contents = from_columns("UFF 58b" if first["binary"] else "UFF 58", columns, in_memory(signals), facts)
-    return replace(contents, notes=notes)
+    return from_columns("UFF 58b" if first["binary"] else "UFF 58", columns, in_memory(signals), facts)
 
 
 def _is_time_response(function: dict[str, Any]) -> bool:

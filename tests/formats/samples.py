@@ -71,6 +71,8 @@ def structured(path):
 WRITERS = {
     "16.wav": lambda path: soundfile.write(path, X.T, RATE_HZ, "PCM_16"),
     "float.wav": lambda path: soundfile.write(path, X.T, RATE_HZ, "FLOAT"),
+    "24.rf64": lambda path: soundfile.write(path, X.T, RATE_HZ, "PCM_24"),
+    "32.w64": lambda path: soundfile.write(path, X.T, RATE_HZ, "PCM_32"),
     "24.flac": lambda path: soundfile.write(path, X.T, RATE_HZ, "PCM_24"),
     "waveforms.tdms": tdms_waveforms,
     "timed.tdms": lambda path: tdms(path, ("Time", np.arange(96) / RATE_HZ), ("a", X[0]), ("b", X[1])),

@@ -57,8 +57,34 @@ def test_tdms_is_scaled_and_keeps_to_one_clock(tmp_path):
     tdms(path := tmp_path / "a.tdms", ("empty", np.empty(0)), slow, ("DE", counts, fast | linear))
     opened = open_recording(path)
     assert opened.stream == Stream(10_000, (Channel("DE", "g", full_scale=50),))
-    assert opened.notes == ["left out oil: its rate or length is not that of DE"]
+    assert opened.notes == [
+        "left out oil: its rate or length is not that of DE; choose it alone with --channels"
+    ]
+    assert open_recording(path, channels=["oil"]).stream == Stream(2, (Channel("oil", "°C", "other"),))
+    with pytest.raises(RecordingError, match=r"no channel 'oil'.*choose it alone"):
+        open_recording(path, channels=["DE", "oil"])
     np.testing.assert_allclose(opened.read()[0], (counts * 2.0 + 1) / 1000)
+
+
+def test_arrays_of_another_length_can_be_chosen_and_do_not_hide_the_accelerometer(tmp_path):
+    arrays = {"tach": X[1], "f": np.arange(20.0), "short": X[:, :32], "DE": X[0, :64], "fs": 100}
+    scipy.io.savemat(path := tmp_path / "a.mat", arrays)
+    np.testing.assert_array_equal(open_recording(path).read(), X[:1, :64])
+    np.testing.assert_array_equal(open_recording(path, channels=["short2"]).read(), X[1:, :32])
+
+
+@pytest.mark.parametrize("timing", [{"rate": RATE_HZ}, {"Ts": 1 / RATE_HZ}, {"rate": 25, "fs": RATE_HZ}])
+def test_arrays_take_a_rate_and_a_list_of_units(tmp_path, timing):
+    np.savez(path := tmp_path / "a.npz", x=X, units=["g", "mm/s"], **timing)
+    expected = Stream(RATE_HZ, (Channel("x1", "g"), Channel("x2", "mm/s", "velocity")))
+    assert open_recording(path).stream == expected
+
+
+@pytest.mark.parametrize("userblock", [0, 512])
+def test_hdf5_needs_no_matlab_header(tmp_path, userblock):
+    with h5py.File(path := tmp_path / "a.mat", "w", userblock_size=userblock) as file:
+        file["x"], file["fs"] = X, RATE_HZ
+    np.testing.assert_array_equal(open_recording(path).read(), X)
 
 
 def test_interleaved_tdms(tmp_path):

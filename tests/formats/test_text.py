@@ -132,6 +132,10 @@ def stamp(spelling):
         ("Time [s]", "{:.3f}".format),
         ("time", lambda t: f"{t + 9:.6g}"),
         ("time_ms", lambda t: f"{t * 1e3:.2f}"),
+        ("Tempo_ms", lambda t: f"{t * 1e3:.2f}"),
+        ("millis", lambda t: f"{t * 1e3:.2f}"),
+        ("when", stamp("%Y%m%d %H:%M:%S.%f")),
+        ("when", stamp("%a %b %d %H:%M:%S.%f %Y")),
         ("Zeit (µs)", lambda t: f"{t * 1e6:.0f}"),
         ("timestamp", lambda t: f"{1.7e12 + t * 1e3:.3f}"),
         ("when", stamp("%Y-%m-%dT%H:%M:%S.%fZ")),
@@ -150,6 +154,46 @@ def test_rounded_times_give_the_rate_and_only_the_true_gap(opened, heading, writ
 def test_a_clock_in_whole_seconds_gives_the_rate(opened):
     recording = opened("time,a\n" + "".join(f"10:00:{n // 1000:02},{n % 7}\n" for n in range(300, 6500)))
     assert (recording.stream.rate_hz, spans(recording)) == (1000, [(0, 6200)])
+
+
+def test_times_barely_finer_than_the_step_show_no_false_gaps(opened):
+    recording = opened("t,a\n" + "".join(f"{n / 976:.3f},{n % 7}\n" for n in range(5000)))
+    assert (recording.stream.rate_hz, spans(recording)) == (976, [(0, 5000)])
+
+
+def test_rows_lost_like_clockwork_are_still_gaps(opened):
+    assert len(spans(opened(timed(n / 8000 for n in range(1, 3000) if n % 100)))) == 30
+
+
+@pytest.mark.parametrize("rate_hz", [200, 200_000])
+def test_a_time_column_without_a_unit_takes_the_rates_it_could_mean(opened, rate_hz):
+    text = "time,a\n" + "".join(f"{n / 200},{n % 7}\n" for n in range(99))
+    assert opened(text, rate_hz=rate_hz).stream.rate_hz == rate_hz
+
+
+@pytest.mark.parametrize("step", [0.5, 0.02, 1 / 200])
+def test_a_time_column_without_a_unit_refuses_other_rates(opened, step):
+    with pytest.raises(RecordingError, match="--rate 12000 contradicts"):
+        opened("".join(f"{n * step},{n % 7}\n" for n in range(99)), rate_hz=12_000)
+
+
+@pytest.mark.parametrize("heading", ["seconds,a,b", "time,a,g", "time,ts,ms"])
+def test_names_that_look_like_units_are_names(opened, heading):
+    recording = opened(f"{heading}\n{BODY}")
+    assert [channel.name for channel in recording.stream.accelerometers] == heading.split(",")[1:]
+
+
+def test_a_duration_beside_the_time_does_not_set_the_rate(opened):
+    assert opened("time,latency (ms),a\n" + BODY).stream.rate_hz == 8000
+
+
+def test_a_first_row_of_0_1_2_under_a_heading_is_a_sample(opened):
+    assert opened("time,a,b\n0,1,2\n" + BODY.partition("\n")[2]).read()[:, 0].tolist() == [1, 2]
+
+
+def test_a_quoted_empty_cell_in_a_single_column_is_a_gap(opened):
+    text = with_line("".join(f"{value}\n" for value in X[0]), 101, '""')
+    assert spans(opened(text, rate_hz=100)) == [(0, 100), (101, 400)]
 
 
 def test_jitter_is_no_gap_but_one_lost_row_is(opened):
@@ -185,13 +229,15 @@ def test_other_quantities_are_not_acceleration(opened):
         "DE vel": "velocity",
         "NDE [mm/s]": "velocity",
         "rpm": "other",
+        "fan (mm/s rms)": "velocity",
+        "fan_ips": "velocity",
         "Winding temp": "other",
         "high speed shaft": "acceleration",
         "DE (H)": "acceleration",
         "DE (A)": "acceleration",
         "x_mg": "acceleration",
     }
-    recording = opened(",".join(headings) + "\n" + "1,2,3,4,990,6,7,8,9,500.0\n" * 50, rate_hz=100)
+    recording = opened(",".join(headings) + "\n" + "1,2,3,4,990,5,5,6,7,8,9,500.0\n" * 50, rate_hz=100)
     assert [channel.quantity for channel in recording.stream.channels] == list(headings.values())
     assert (recording.stream.rpm, recording.stream.channels[-1].unit, recording.read()[-1, 0]) == (
         990,
@@ -232,6 +278,8 @@ REFUSED = {
     "no sample rate: the file does not state it; give it with --rate": "a,b\n" + BARE,
     "steps of 0.125, has no unit": "time,a\n" + "".join(f"{n / 8},{n % 7}\n" for n in range(99)),
     "is a spectrum": CLEAN.replace("time (s)", "Frequency (Hz)"),
+    "is a spectrum, by its column 'Frequency (CPM)'": CLEAN.replace("time (s)", "Frequency (CPM)"),
+    "is a spectrum, by its column 'Order'": CLEAN.replace("time (s)", "Order"),
     "line 50, column 2: '0.1x' is not a number": with_line(CLEAN, 50, "0.006,0.1x,1"),
     "line 50, column 1: 'overrun'": with_line(CLEAN, 50, "overrun"),
     "line 2, column 1: '#VALUE!'": with_line(CLEAN, 2, "#VALUE!,1,1"),
