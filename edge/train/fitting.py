@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.base import clone
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from edge.diagnose.metadata import FaultLine, Label
 from edge.errors import RecordingError
@@ -27,6 +27,10 @@ MAX_FITTED_WINDOWS = 3000
 MAX_COLUMNS = 400
 LEAST_WINDOWS_A_CLASS = 6
 FAMILIAR_SHARE = 0.98
+UNSEEN_DRIFT = 1.3
+"""Widens a limit measured within single recordings. On CWRU other loads lie near 1.1 times such a limit,
+and other bearings beyond 1.4.
+"""
 LINE_SHARE = 0.99
 LEAST_LINE_PRECISION = 0.75
 LEAST_LINE_EVIDENCE = 0.8
@@ -42,7 +46,7 @@ def _kelm(X: Samples, y: Rows, folds: Folds, seed: int) -> Any:
 
 
 def _svm(X: Samples, y: Rows, folds: Folds, seed: int) -> Any:
-    return CalibratedClassifierCV(tune_svm(X, y, folds, seed=seed, **_BUDGET)[0][-1], cv=2, ensemble=False)
+    return tune_svm(X, y, folds, seed=seed, **_BUDGET)[0][-1]
 
 
 CLASSIFIERS: dict[str, Callable[..., Any]] = {
@@ -84,7 +88,7 @@ class Fitted:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        tuned = getattr(self.pipeline[-1], "estimator", self.pipeline[-1])
+        tuned = self.pipeline[-1]
         return {name: getattr(tuned, name) for name in ("C", "gamma") if hasattr(tuned, name)}
 
     def confidence(self, features: Samples) -> Samples:
@@ -131,9 +135,9 @@ def fit(table: Table, chain: Chain, line_faults: tuple[str, ...] = (), seed: int
     present, codes = np.unique(table.classes, return_inverse=True)
     classes = tuple(table.dataset.classes[each] for each in present)
     # Holding out bearings here would widen the limit until it let in any strange one.
-    folds = choose_folds(table, None, seed, among=("condition", "recording", "time")).of_row
+    folds = choose_folds(table, None, seed, among=("condition", "recording", "time"))
     width = table.features.shape[1] - len(line_faults)
-    rows = _Rows(table.features[:, :width], codes, table.recordings, folds)
+    rows = _Rows(table.features[:, :width], codes, table.recordings, folds.of_row)
     if table.altered is not None:
         rows = replace(rows, features=rows.features.copy())
         rows.features[1::2] = table.altered[1::2, :width]
@@ -145,6 +149,7 @@ def fit(table: Table, chain: Chain, line_faults: tuple[str, ...] = (), seed: int
         watched = watched[watched >= chain.unwatched]
     pipeline, sharpness = _classify(rows.columns(chosen), chain, seed)
     gate, limit = _guard(rows.columns(watched))
+    limit *= UNSEEN_DRIFT if folds.split == "time" else 1
     faults = np.array([label.fault for label in classes])[codes]
     lines = (_line(fault, column, table.features, faults) for column, fault in enumerate(line_faults, width))
     ceiling = None
@@ -203,6 +208,9 @@ def _fit(classifier: Any, rows: _Rows, before: Pipeline) -> Pipeline:
 
 def _scores(pipeline: Pipeline, features: Samples) -> Samples:
     last, prepared = pipeline[-1], pipeline[:-1].transform(features)
+    if isinstance(last, SVC):
+        scores = last.decision_function(prepared)
+        return scores if scores.ndim == 2 else np.c_[-scores, scores]
     return last.class_scores(prepared) if isinstance(last, KELM) else last.predict_proba(prepared)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from onnx import TensorProto, compose, helper, numpy_helper
+from sklearn.svm import SVC
 
 from edge.diagnose.metadata import (
     CHECKSUM_KEY,
@@ -18,16 +19,19 @@ from edge.records import Samples
 from edge.train.export import OPSETS, to_onnx
 from edge.train.fitting import Fitted
 
-_CONFIDENCE_TOLERANCE = 1e-3  # ONNX's SVM computes in float32
+_TOLERANCE = 1e-3
+_AGREEING_SHARE = 0.99  # ONNX's SVM computes in float32, so a vote on a knife's edge may fall the other way
 
 
 def model_file(fitted: Fitted, metadata: Metadata, features: Samples) -> bytes:
     """Refuses a file that does not give on `features` what the estimator gives."""
     model = compose.add_prefix(to_onnx(fitted.pipeline), "classifier/")
+    # With two classes, ONNX's SVM gives each the other's score.
+    swapped = isinstance(fitted.pipeline[-1], SVC) and len(fitted.classes) == 2
     centres = np.concatenate(fitted.gate.centres)
     constants = {
         "chosen": fitted.chosen.astype(np.int64),
-        "sharpness": np.array(fitted.sharpness),
+        "sharpness": np.array(-fitted.sharpness if swapped else fitted.sharpness),
         "watched": fitted.watched.astype(np.int64),
         "whitening": fitted.gate.matrix,
         "centres": -2 * centres.T,
@@ -70,8 +74,9 @@ def model_file(fitted: Fitted, metadata: Metadata, features: Samples) -> bytes:
 
     confidence, distance = open_session(file).run(None, {"features": features})
     if not (
-        np.allclose(confidence, fitted.confidence(features), atol=_CONFIDENCE_TOLERANCE)
-        and np.allclose(distance, fitted.gate.distances(features[:, fitted.watched]), atol=1e-3)
+        np.isclose(confidence, fitted.confidence(features), atol=_TOLERANCE).all(axis=1).mean()
+        >= _AGREEING_SHARE
+        and np.allclose(distance, fitted.gate.distances(features[:, fitted.watched]), atol=_TOLERANCE)
     ):
         raise ModelError("the exported model disagrees with the fitted one; try another --classifier")
     return file

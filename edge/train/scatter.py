@@ -15,6 +15,7 @@ from edge.train.kelm import evenly, one_hot, squared_distances
 CENTRES = 8
 ROWS_A_CENTRE = 20
 MAX_DIRECTIONS = 24
+LEAST_VARIANCE = 0.2
 DRIFT_WEIGHT = 4.0
 LEAST_SHRINKAGE = 0.05
 
@@ -50,7 +51,10 @@ class Discriminant(TransformerMixin, BaseEstimator):
         white = whitening(X, y, recordings)
         between = (_means(X, recordings) - X.mean(axis=0)) @ white
         variances, directions = np.linalg.eigh(between.T @ between / len(X))
-        count = np.clip(np.count_nonzero(variances > 0.2), len(np.unique(y)) - 1, MAX_DIRECTIONS)
+        # Short recordings differ by chance alone, up to the Marchenko-Pastur edge.
+        chance = (np.sqrt(len(np.unique(recordings))) + np.sqrt(X.shape[1])) ** 2 / len(X)
+        least = min(len(np.unique(y)) - 1, MAX_DIRECTIONS // 2)
+        count = np.clip(np.count_nonzero(variances > max(chance, LEAST_VARIANCE)), least, MAX_DIRECTIONS)
         self.matrix_ = white @ directions[:, ::-1][:, :count]
         return self
 

@@ -179,3 +179,9 @@ def test_the_example_shows_that_the_daemon_agrees(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["example"])
     runpy.run_path(str(Path(__file__).parents[2] / "examples/train_and_check.py"))
     assert "same verdict on all 12 windows" in capsys.readouterr().out
+
+
+def test_snapshots_of_one_window_each_are_enough(tmp_path):
+    for take, label in enumerate(["normal", "rub"] * 12):
+        write(tmp_path / label / f"{take}.npz", signal(label, take, seconds=0.2))
+    assert evaluate(load_dataset(tmp_path), classifiers=["svm"])[0].summary()["accuracy"] == 1
