@@ -21,9 +21,9 @@ from threading import Event
 import numpy as np
 import structlog
 
-from edge.alarms.kinds import KINDS
 from edge.cli.output import print_table
 from edge.config import Config, override
+from edge.config.kinds import KINDS
 from edge.daemon.monitor import Monitor
 from edge.diagnose.classifier import load_model
 from edge.records import WINDOW, WINDOW_RATE_HZ, Block

@@ -6,8 +6,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from edge.alarms.kinds import KINDS
-from edge.config.scada import Priority
+from edge.config.kinds import KINDS, Priority
 from edge.records import Finding, Role, Witness
 
 State = Literal[

@@ -6,7 +6,7 @@ from secrets import token_hex
 from typing import Any, Literal
 
 from edge.alarms.events import AlarmEvent, Change, State
-from edge.alarms.kinds import KINDS
+from edge.config.kinds import KINDS
 from edge.config.scada import Alarms
 from edge.errors import FanwatchError
 from edge.records import AlarmChange, Finding, Role

@@ -64,19 +64,7 @@ def show(
         for alarm in abnormal:
             print_json(alarm.payload())
     elif abnormal:
-        rows = [
-            [
-                p["kind"],
-                "yes" if p["active"] else "no",
-                _state(alarm),
-                p["priority"],
-                p["channel"],
-                p["since"],
-            ]
-            for alarm in abnormal
-            for p in [alarm.payload()]
-        ]
-        print_table(["kind", "active", "state", "priority", "channel", "since"], rows)
+        print_table(["kind", "active", "state", "priority", "since, UTC"], list(map(_row, abnormal)))
         for payload in (alarm.payload() for alarm in abnormal if alarm.active):
             print(f"{payload['kind']}: {payload['evidence']} {payload['advice']}")
     else:
@@ -165,8 +153,8 @@ def test(
     as_json: options.Json = False,
 ) -> None:
     """Raise alarms one after another, marked as tests. Without --live, a simulated fan does it."""
-    from edge.alarms.kinds import KINDS
     from edge.alarms.lifecycle import LONGEST_TEST_S, RefusedError, Request
+    from edge.config.kinds import KINDS
 
     if not 1 <= seconds <= LONGEST_TEST_S:
         raise ConfigError(f"--seconds {seconds:g}: give a time from 1 to {LONGEST_TEST_S:.0f}")
@@ -198,7 +186,7 @@ def _folder(config_file: Path | None, state: Path | None) -> Path:
 
 
 def _kinds(typed: list[str]) -> list[str]:
-    from edge.alarms.kinds import KINDS
+    from edge.config.kinds import KINDS
 
     kinds = [re.sub(r"[- ]", "_", name.lower()) for name in typed]
     if unknown := [kind for kind in kinds if kind not in KINDS]:
@@ -219,11 +207,22 @@ def _ask(folder: Path, request: "Request", as_json: bool) -> None:
     if as_json:
         print_json(alarm.payload())
     else:
-        print(f"{alarm.kind}: {alarm.change}, now {_state(alarm)}", flush=True)
+        print(f"{alarm.kind} is now {_state(alarm)}", flush=True)
+
+
+def _row(alarm: "AlarmEvent") -> list[str | None]:
+    channel = alarm.payload()["channel"]
+    since = None if alarm.since_utc_s is None else _clock(alarm.since_utc_s)
+    name = f"{alarm.kind} ({channel})" if channel else alarm.kind
+    return [name, "yes" if alarm.active else "no", _state(alarm), alarm.priority, since]
 
 
 def _state(alarm: "AlarmEvent") -> str:
-    until = alarm.payload()["shelved_until"]
-    return (
-        alarm.state.replace("_", " ") + f" until {until}" * bool(until) + " (test)" * (alarm.role == "test")
-    )
+    words = alarm.state.replace("_", " ")
+    if alarm.shelved_until_s is not None:
+        words += f" until {_clock(alarm.shelved_until_s)} UTC"
+    return f"{words} (test)" if alarm.role == "test" else words
+
+
+def _clock(utc_s: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(utc_s))

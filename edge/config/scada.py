@@ -6,14 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from edge.config.kinds import KindName, Priority
 from edge.config.section import Section
-
-Priority = Literal["low", "medium", "high"]
-KindName = Literal[
-    "inner_race", "outer_race", "ball", "cage", "unbalance", "misalignment", "looseness", "blade_pass",
-    "stall", "gear", "other_fault", "anomaly", "velocity", "velocity_shutdown", "stopped", "sensor", "daq",
-    "storage",
-]  # fmt: skip
 
 
 class Address(NamedTuple):
@@ -98,7 +92,7 @@ class Mqtt(Section):
     """Its unencrypted key. By default the systemd credential `mqtt-key`, or else in `cert_file`."""
     read_back: bool = True
     """With Sparkplug or MQTT 3.1.1 a broker drops what it denies without a word, so an alarm counts as
-    delivered once it has been read back. Turn this off only for an account that may not read its topics."""
+    delivered once it has been read back. Turn this off for an account that may only write."""
     commands: bool = False
     """Let SCADA acknowledge and shelve alarms. Whoever may write to the command topic then can."""
     publish_s: Annotated[float, Field(ge=0.1, le=60)] = 1.0

@@ -1,6 +1,5 @@
 """Measurements that wait for the broker. They have a file of their own, so they can yield to alarms."""
 
-import json
 import math
 import shutil
 import time
@@ -11,6 +10,7 @@ from pathlib import Path
 from sqlite3 import Connection
 
 import structlog
+from pydantic_core import from_json, to_json
 
 from edge.store.database import DamageError, Database, Layout
 from edge.tags import Snapshot
@@ -85,7 +85,7 @@ class Backlog:
         batch, self._batch = sorted(self._batch, key=lambda snapshot: snapshot.utc_s), []
         if not batch:
             return
-        packed = zlib.compress(json.dumps([(each.utc_s, each.values) for each in batch]).encode())
+        packed = zlib.compress(to_json([(each.utc_s, each.values) for each in batch]))
         cramped = self._free_bytes() < RESERVE_BYTES
 
         def work(db: Connection) -> bool:
@@ -115,8 +115,8 @@ def _used_bytes(db: Connection) -> int:
 def _oldest(db: Connection) -> tuple[int, list[Snapshot]] | None:
     for number, packed in db.execute("SELECT n, snapshots FROM batches ORDER BY utc_s LIMIT 1").fetchall():
         try:
-            rows = json.loads(zlib.decompress(packed))
-        except (zlib.error, TypeError) as error:
+            rows = from_json(zlib.decompress(packed))
+        except (zlib.error, TypeError, ValueError) as error:
             raise DamageError("it holds a garbled batch") from error
         return number, [Snapshot(utc_s, {k: tuple(v) for k, v in values.items()}) for utc_s, values in rows]
     return None

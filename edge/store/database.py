@@ -21,6 +21,9 @@ T = TypeVar("T")
 BUSY_S = 2.0
 # The new file works at once, but its loss must stand long enough to become an alarm.
 DAMAGE_REPORTED_S = 60.0
+# A durable commit is waited for, so it leaves the log's checkpoint to the other commits, if there are any.
+_DURABLE = "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 2000"
+_ORDINARY = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 1000"
 _FILES = ("-wal", "-shm", "")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -95,14 +98,14 @@ class Database:
         try:
             connection = self._connection or self._connect()
             if durable != self._durable:
-                connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                connection.executescript(_DURABLE if durable else _ORDINARY)
                 self._durable = durable
             changes = connection.total_changes
             with connection:
                 result = work(connection)
         except sqlite3.Error as error:
             self._fail(f"{self.path}: {error}")
-            if again and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE and self._set_aside():
+            if again and _is_damage(error) and self._set_aside():
                 return self._attempt(work, durable, again=False)
             return None
         # A full disk can still be read, so only a write shows that the trouble is over.
@@ -120,7 +123,7 @@ class Database:
                     f"PRAGMA user_version = {self._layout.version}; COMMIT"
                 )
             connection.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304"
+                f"PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 4194304; {_ORDINARY}"
             )
         except BaseException:
             connection.close()
@@ -168,7 +171,14 @@ def visit(path: Path, layout: Layout, mode: str = "ro") -> Iterator[sqlite3.Conn
                 raise StateError(f"{path}: the {layout.name} is still empty")
             yield connection
     except (sqlite3.Error, PermissionError) as error:
-        raise StateError(f"{path}: {error}; if it is the service's, run this as its user") from error
+        cure = "if it is the service's, run this as its user"
+        if _is_damage(error):
+            cure = "it is damaged; the daemon's next start keeps it aside and begins a new one"
+        raise StateError(f"{path}: {error}; {cure}") from error
+
+
+def _is_damage(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
 
 
 def _holds(connection: sqlite3.Connection, path: Path, layout: Layout) -> bool:

@@ -10,7 +10,6 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -20,11 +19,12 @@ from typing import Any
 
 import structlog
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from edge.alarms.events import AlarmEvent
-from edge.alarms.kinds import KINDS
 from edge.alarms.lifecycle import Lifecycle, RefusedError, Request
 from edge.config import Config
+from edge.config.kinds import KINDS
 from edge.errors import StateError
 from edge.records import AlarmChange, Role
 from edge.store.database import DamageError, Database, Layout, visit
@@ -63,6 +63,7 @@ class Journal:
         self._replaced = self._database.replaced
         self._outbox = {event.id: event for event in pending}
         self._unsaved: dict[str, AlarmEvent] = {}
+        self._notes_saved = False
         self._utc_s = time.time()
         self._lifecycle = Lifecycle(config.name, role, config.alarms, self._utc_s, earlier)
         # What `fanwatch alarms` needs in order to act while the daemon is stopped.
@@ -148,7 +149,7 @@ class Journal:
     def note(self, name: str, value: object) -> None:
         """Keep a small value for the next run."""
         with self._lock:
-            self._notes[name] = value
+            self._notes[name], self._notes_saved = value, False
             self._save()
 
     def recall(self, name: str) -> Any:
@@ -186,23 +187,24 @@ class Journal:
     def _save(self) -> None:
         if self._database.run(self._write, durable=bool(self._unsaved)):
             self._unsaved.clear()
-            self._replaced = self._database.replaced
+            self._notes_saved, self._replaced = True, self._database.replaced
 
     def _write(self, db: Connection) -> bool:
         events = self._unsaved
-        if self._replaced != self._database.replaced:
+        if new_file := self._replaced != self._database.replaced:
             events = events | self._outbox | {each.id: each for each in self.present() if each.seq}
         for event in sorted(events.values(), key=lambda event: event.seq):
-            text = json.dumps(asdict(event), default=float)
+            text = to_json(event, fallback=float).decode()
             row = event.id, event.utc_s, event.id in self._outbox, text
             db.execute("INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?)", row)
             db.execute("REPLACE INTO present VALUES (?, ?)", (event.kind, text))
         db.execute(
             "DELETE FROM events WHERE n <= (SELECT max(n) FROM events) - ? AND NOT pending", (KEPT_EVENTS,)
         )
-        db.executemany(
-            "REPLACE INTO notes VALUES (?, ?)", [(k, json.dumps(v)) for k, v in self._notes.items()]
-        )
+        # With no event to write, the notes show whether the disk takes writes again.
+        if new_file or not (events and self._notes_saved):
+            notes = [(name, json.dumps(value)) for name, value in self._notes.items()]
+            db.executemany("REPLACE INTO notes VALUES (?, ?)", notes)
         return True
 
     def _mark(self, events: list[AlarmEvent], pending: bool) -> None:

@@ -155,8 +155,9 @@ class Connection:
         """Wait for traffic or a bell, and give what has arrived. Raises BrokerError once it is over."""
         client = self._client
         self._launch()
-        timeout_s = min(timeout_s, HANG_UP_S / 2) if self.in_doubt else timeout_s
-        if unanswerable := [flight for flight in self._unanswered() if flight.mid is None]:
+        # paho pings only when it is called, and the broker waits just half a keep-alive for a late ping.
+        timeout_s = min(timeout_s, HANG_UP_S / 2 if self.in_doubt else self._settings.keepalive_s / 4)
+        if unanswerable := [flight for flight in self._on_the_wire() if flight.mid is None]:
             # Nothing answers QoS 0, but the answer to a later packet on the same stream does. Repeating a
             # QoS 1 subscription is a round trip that changes nothing, and needs no further right.
             assert self._repeatable
@@ -175,7 +176,7 @@ class Connection:
         self.accepted = self.accepted or client.is_connected()
         if not client.socket():
             raise self._error(self._ending())
-        if any(time.monotonic() - each.sent_s > self._settings.keepalive_s for each in self._unanswered()):
+        if any(time.monotonic() - each.sent_s > self._settings.keepalive_s for each in self._on_the_wire()):
             raise self._error("has stopped answering")
         heard, self._heard = self._heard, []
         return heard
@@ -189,10 +190,15 @@ class Connection:
                 if self._listened_s - flight.answered_s < ECHO_S:
                     return
                 flight.denial = (
-                    f"{flight.message.topic} was not read back, so the broker's ACL may be denying it; "
-                    "let this account write and read it"
+                    f"{flight.message.topic} was not read back, so the broker's ACL may be denying it, "
+                    "and alarms are kept and sent again; let this account write and read it, "
+                    "or set mqtt.read_back = false if it may only write"
                 )
             yield self.flights.popleft()
+
+    def unanswered(self, cargo: type) -> int:
+        """How many messages with this kind of cargo the broker has yet to answer."""
+        return sum(flight.answered_s is None and isinstance(flight.cargo, cargo) for flight in self.flights)
 
     def doubt_all(self) -> None:
         for flight in self.flights:
@@ -216,7 +222,7 @@ class Connection:
         if stream := self._client.socket():
             stream.close()
 
-    def _unanswered(self) -> Iterator[Flight]:
+    def _on_the_wire(self) -> Iterator[Flight]:
         return (flight for flight in self.flights if flight.answered_s is None and flight.sent_s < math.inf)
 
     def _launch(self) -> None:
@@ -271,7 +277,7 @@ class Connection:
                 flight.denial = f"the broker denies {topic} ({reason}); let this account write it, in the ACL"
 
     def _answer(self, mid: int) -> list[Flight]:
-        answered = [flight for flight in self._unanswered() if flight.mid == mid]
+        answered = [flight for flight in self._on_the_wire() if flight.mid == mid]
         for flight in answered:
             flight.answered_s = time.monotonic()
         return answered

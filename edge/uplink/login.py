@@ -1,7 +1,9 @@
-"""Passwords and certificates. They are read anew for each connection, so they can be renewed in place."""
+"""Passwords and certificates. They can be renewed in place: the next connection uses the new ones."""
 
 import os
 import ssl
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from edge.config.scada import Mqtt, broker_address
@@ -28,18 +30,31 @@ def tls_context(settings: Mqtt) -> ssl.SSLContext | None:
     """The broker's chain and name are always verified."""
     if not (settings.url and broker_address(settings.url).tls):
         return None
+    key = settings.key_file or _credential("mqtt-key")
+    versions = []
+    for path in filter(None, (settings.ca_file, settings.cert_file, key)):
+        with suppress(OSError):
+            status = path.stat()
+            versions.append((status.st_ino, status.st_size, status.st_ctime_ns))
+    return _context(settings.ca_file, settings.cert_file, key, tuple(versions))
+
+
+@lru_cache(maxsize=1)
+def _context(
+    ca_file: Path | None, cert_file: Path | None, key: Path | None, _versions: object
+) -> ssl.SSLContext:
+    """Loading the system's authorities at each retry would take 1 % of a core for as long as an outage."""
     try:
-        context = ssl.create_default_context(cafile=settings.ca_file)
+        context = ssl.create_default_context(cafile=ca_file)
     except OSError as error:
-        raise ConfigError(f"mqtt.ca_file: {settings.ca_file}: no PEM certificate read: {error}") from error
-    if settings.cert_file:
-        key = settings.key_file or _credential("mqtt-key")
+        raise ConfigError(f"mqtt.ca_file: {ca_file}: no PEM certificate read: {error}") from error
+    if cert_file:
         try:
             # Given no password, OpenSSL would ask the terminal for one.
-            context.load_cert_chain(settings.cert_file, key, password=b"")
+            context.load_cert_chain(cert_file, key, password=b"")
         except OSError as error:
             raise ConfigError(
-                f"mqtt.cert_file: {settings.cert_file} and {key or 'the key in it'} are not a PEM "
+                f"mqtt.cert_file: {cert_file} and {key or 'the key in it'} are not a PEM "
                 f"certificate and its unencrypted key: {error}"
             ) from error
     return context

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
@@ -31,12 +32,13 @@ _SCHEMA = {
     "Payload": {"timestamp": (1, "uint64"), "metrics": (2, "*Metric"), "seq": (3, "uint64")},
 }
 _INT32, _STRING = 3, 12
-DATATYPES: dict[Datatype, tuple[int, str, str]] = {
-    "int": (4, "Int64", "long_value"),
-    "float": (10, "Double", "double_value"),
-    "bool": (11, "Boolean", "boolean_value"),
-    "string": (_STRING, "String", "string_value"),
-    "time": (13, "DateTime", "long_value"),
+# Sparkplug's Int64, Double, Boolean, String and DateTime, and the field that holds each.
+_DATATYPES: dict[Datatype, tuple[int, str]] = {
+    "int": (4, "long_value"),
+    "float": (10, "double_value"),
+    "bool": (11, "boolean_value"),
+    "string": (_STRING, "string_value"),
+    "time": (13, "long_value"),
 }
 # Sparkplug has no code for uncertain, and a mere lower bound must not pass as good.
 _QUALITY: dict[Quality, int] = {"good": 192, "uncertain": 0, "bad": 0, "stale": 500}
@@ -76,26 +78,39 @@ def encode(
     metrics: Iterable[Metric], utc_s: float, seq: int | None, typed: bool, historical: bool = False
 ) -> bytes:
     payload = _Payload(timestamp=round(utc_s * 1000), seq=seq)
+    add = payload.metrics.add
     for metric in metrics:
-        number, _, field = DATATYPES[metric.datatype]
-        wire = payload.metrics.add(name=metric.name, timestamp=round(metric.utc_s * 1000))
-        if typed:
-            wire.datatype = number
-        if historical:
-            wire.is_historical = True
+        wire = add()
+        wire.MergeFromString(
+            _heading(metric.name, metric.datatype, metric.quality, metric.unit, typed, historical)
+        )
+        wire.timestamp = round(metric.utc_s * 1000)
         if metric.value is None:
             wire.is_null = True
         elif metric.datatype == "time":
             wire.long_value = round(datetime.fromisoformat(str(metric.value)).timestamp() * 1000)
         else:
-            setattr(wire, field, metric.value)
-        if metric.quality:
-            wire.properties.keys.append("Quality")
-            wire.properties.values.add(type=_INT32, int_value=_QUALITY[metric.quality])
-        if metric.unit:
-            wire.properties.keys.append("engUnit")
-            wire.properties.values.add(type=_STRING, string_value=metric.unit)
+            setattr(wire, _DATATYPES[metric.datatype][1], metric.value)
     return payload.SerializeToString()
+
+
+@lru_cache(maxsize=4096)
+def _heading(
+    name: str, datatype: Datatype, quality: Quality | None, unit: str, typed: bool, historical: bool
+) -> bytes:
+    """All of a metric but its time and value. Building this anew would be most of the cost of backfill."""
+    wire = _Payload().metrics.add(name=name)
+    if typed:
+        wire.datatype = _DATATYPES[datatype][0]
+    if historical:
+        wire.is_historical = True
+    if quality:
+        wire.properties.keys.append("Quality")
+        wire.properties.values.add(type=_INT32, int_value=_QUALITY[quality])
+    if unit:
+        wire.properties.keys.append("engUnit")
+        wire.properties.values.add(type=_STRING, string_value=unit)
+    return wire.SerializeToString()
 
 
 def decode(payload: bytes | bytearray) -> dict[str, float | bool | None]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from typing_extensions import TypedDict
 
 from edge.alarms.events import AlarmPayload, iso_utc
-from edge.config.scada import KindName
+from edge.config.kinds import KindName
 from edge.records import Role
 from edge.tags import Quality, Snapshot, Tag, Value
 

@@ -47,7 +47,9 @@ class Plain:
 
     def begin(self, connection: Connection) -> None:
         self._retained = {}
-        connection.subscribe(self._topics.alarm("+"), qos=0)
+        # Some brokers hang up on an account that subscribes without the right to.
+        if self._settings.read_back:
+            connection.subscribe(self._topics.alarm("+"), qos=0)
         if self._read_back:
             connection.subscribe(self._topics.json("health"), qos=0)
         if self._settings.commands:

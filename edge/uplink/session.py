@@ -17,8 +17,11 @@ from edge.uplink.present import Present
 
 HEARTBEAT_S = 5.0
 HEALTH_VALID_S = 3 * HEARTBEAT_S
-ALARMS_IN_FLIGHT = 10
-VALUES_IN_FLIGHT = 8
+# What only waits to be read back holds nothing up, as for an account that may not read, it waits in vain.
+UNANSWERED_ALARMS, UNANSWERED_VALUES = 10, 8
+ALARMS_IN_FLIGHT = 500
+# At the usual one snapshot a second, nothing else wakes the sender.
+IDLE_S, WAITING_S = 1.25, 0.25
 # Brokers drop what a slow subscriber cannot take, alarms included, so the backlog must not rush it.
 BATCH_EVERY_S = 0.05
 
@@ -85,7 +88,9 @@ class Session:
             self._send_values()
             self._send_backlog(now_s)
         self._backlog.add(self._present.late())
-        return BATCH_EVERY_S if self._backfilling else 0.5
+        if self._backfilling:
+            return BATCH_EVERY_S
+        return WAITING_S if self.busy else IDLE_S
 
     def settle(self) -> None:
         delivered = []
@@ -127,7 +132,11 @@ class Session:
         self._send(self._dialect.greeting(self._health(), self._present.snapshot()), _Greeting())
 
     def _send_alarms(self) -> None:
-        for event in self._journal.outbox(self._sent_seq, ALARMS_IN_FLIGHT - self._flying[AlarmEvent]):
+        room = min(
+            UNANSWERED_ALARMS - self._connection.unanswered(AlarmEvent),
+            ALARMS_IN_FLIGHT - self._flying[AlarmEvent],
+        )
+        for event in self._journal.outbox(self._sent_seq, room):
             self._send(self._dialect.alarm(event), event)
             self._sent_seq = event.seq
         if not (self._flying[_Greeting] or self._flying[AlarmEvent]):
@@ -142,7 +151,7 @@ class Session:
     def _send_values(self) -> None:
         present = self._present
         self._backlog.add(present.late())
-        while present.waiting and self._flying[Snapshot] < VALUES_IN_FLIGHT:
+        while present.waiting and self._connection.unanswered(Snapshot) < UNANSWERED_VALUES:
             _, snapshot = present.waiting.popleft()
             self._send(self._dialect.values(snapshot), snapshot)
         stalled = present.standing() == "stalled"

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from edge.alarms.events import AlarmEvent
-from edge.alarms.kinds import KINDS
 from edge.alarms.lifecycle import Request
+from edge.config.kinds import KINDS
 from edge.store.journal import Journal
 from edge.tags import ALARM_TAGS, COMMAND_TAGS, HEALTH_TAGS, Quality, Snapshot, Tag, Value
 from edge.uplink.connection import BrokerError, Connection, Message
@@ -56,7 +56,9 @@ class Sparkplug:
         self._born = False
         connection.subscribe(self._topics.sparkplug("NCMD"), qos=1)
         if host := self._settings.primary_host:
-            self.awaited = f"the Sparkplug primary host {host} is away"
+            self.awaited = (
+                f"the Sparkplug primary host {host} is away, or this account may not read its STATE"
+            )
             connection.subscribe(self._topics.host_state, qos=1)
         if self._settings.read_back:
             for message_type in ("NBIRTH", "NDATA"):

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from edge.alarms.kinds import KINDS
 from edge.config import Config
+from edge.config.kinds import KINDS
 from edge.tags import ALARM_TAGS, COMMAND_TAGS, HEALTH_TAGS, Tag, tags_for
 from edge.uplink.topics import Topics
 

@@ -6,9 +6,9 @@ from typing import get_args
 import pytest
 
 from edge.alarms.events import State
-from edge.alarms.kinds import KINDS
 from edge.alarms.lifecycle import TRANSITIONS, Lifecycle, RefusedError, Request
-from edge.config.scada import Alarms, KindName
+from edge.config.kinds import KINDS
+from edge.config.scada import Alarms
 from tests.uplink.rig import change
 
 
@@ -23,7 +23,6 @@ def do(alarms, step, utc_s=0, kind="ball"):
 
 
 def test_the_tables_are_complete():
-    assert get_args(KindName) == tuple(KINDS)
     assert all(kind.meaning and kind.advice.endswith(".") for kind in KINDS.values())
     for side in (dict.keys, dict.values):
         assert {state for row in TRANSITIONS.values() for state in side(row)} == set(get_args(State))

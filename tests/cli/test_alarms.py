@@ -7,10 +7,10 @@ from threading import Event, Thread
 
 import pytest
 
-from edge.alarms.kinds import KINDS
 from edge.alarms.lifecycle import Request
 from edge.cli.proving import prove
 from edge.config import Config, override
+from edge.config.kinds import KINDS
 from edge.store.folder import claim
 from edge.store.journal import Journal
 from tests.uplink.rig import alarms, barrier, bodies, change
@@ -80,6 +80,13 @@ def test_mistakes_are_one_line(fanwatch, tmp_path, words, cause):
 def test_a_wrong_folder_is_neither_made_nor_taken_for_all_clear(fanwatch, tmp_path):
     result = fanwatch("alarms", "--state", tmp_path / "typo")
     assert (result.code, result.out, list(tmp_path.iterdir())) == (2, "", [])
+
+
+def test_a_damaged_journal_is_called_so_and_left_alone(fanwatch, tmp_path):
+    (tmp_path / "alarms.db").write_bytes(b"garbage" * 1000)
+    result = fanwatch("alarms", "--state", tmp_path)
+    assert (result.code, result.out, len(list(tmp_path.iterdir()))) == (2, "", 1)
+    assert "it is damaged" in result.err
 
 
 def test_the_running_daemon_raises_a_test_beside_a_real_alarm(fanwatch, tmp_path):

@@ -6,7 +6,7 @@ import time
 import pytest
 from structlog.testing import capture_logs
 
-from edge.alarms.kinds import KINDS
+from edge.config.kinds import KINDS
 from edge.uplink import present
 from edge.uplink.connection import Connection
 from edge.uplink.session import Session

@@ -11,7 +11,7 @@ import jsonschema
 import pytest
 from structlog.testing import capture_logs
 
-from edge.alarms.kinds import KINDS
+from edge.config.kinds import KINDS
 from edge.uplink import inbox, present
 from edge.uplink.payloads import json_schema
 from tests.mosquitto import wait_for

@@ -12,7 +12,7 @@ from edge.config import Config, override
 from edge.errors import ConfigError, FanwatchError
 from edge.uplink.probe import probe_broker
 from tests.mosquitto import Mosquitto, free_port, wait_for
-from tests.uplink.rig import barrier, ids, on, snapshot
+from tests.uplink.rig import barrier, change, ids, on, snapshot
 
 
 def probe(url, **mqtt):
@@ -41,6 +41,15 @@ def test_alarms_go_through_tls_with_a_client_certificate(secure, start, dialect)
     fan.alarm("ball")
     fan.drained()
     assert fan.connected().uplink.problem is None
+
+
+def test_a_certificate_renewed_in_place_is_used_without_a_restart(secure, start, tmp_path):
+    good = secure["ca_file"].read_bytes()
+    secure["ca_file"].write_bytes((tmp_path / "stranger.pem").read_bytes())
+    fan = start(**secure)
+    fan.troubled("bad certificate")
+    secure["ca_file"].write_bytes(good)
+    fan.connected()
 
 
 def test_each_tls_failure_is_named(secure, tmp_path):
@@ -133,16 +142,36 @@ def test_sparkplug_needs_no_right_outside_its_own_topics(guard, start):
     assert fan.uplink.problem is None
 
 
-def test_an_account_that_may_only_write_still_gets_its_alarms_out(guard, start):
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_an_account_that_may_only_write_gets_each_alarm_out_once_and_is_told_the_cure(
+    guard, start, dialect, protocol
+):
     guarded = guard("write #")
-    scada = guarded.subscribe()
-    fan = start(guarded.url, username="fan", dialect="sparkplug")
-    fan.troubled("not read back")
-    fan.alarm("ball")
-    wait_for(lambda: ids(scada) == fan.ids)
-    assert fan.journal.pending == 1
+    scada, login = guarded.subscribe(), {"username": "fan", "dialect": dialect, "protocol": protocol}
+    told_of_denials = (dialect, protocol) == ("json", "5")
+    fan = start(guarded.url, **login)
+    for n in range(80):
+        fan.alarm("ball", "cleared" if n % 2 else "raised")
+    if not told_of_denials:
+        fan.troubled("mqtt.read_back = false")
     fan.close()
-    start(guarded.url, username="fan", dialect="sparkplug", read_back=False).drained()
+    barrier(scada)
+    assert ids(scada) == fan.ids
+    sent = b"".join(message.payload for message in scada.messages if "/NBIRTH/" not in message.topic)
+    assert {sent.count(each.encode()) for each in fan.ids} == {1}
+    assert fan.journal.pending == (0 if told_of_denials else 80)
+    start(guarded.url, read_back=False, **login).drained()
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_a_topic_that_makes_the_broker_hang_up_is_named_and_holds_up_no_other(tmp_path, start, protocol):
+    with Mosquitto(tmp_path / "broker", "allow_anonymous true\nmax_packet_size 1500") as broker:
+        scada, fan = broker.subscribe(), start(broker.url, protocol=protocol)
+        too_large = fan.journal.record(change("ball", channel="D" * 1000), 1000)
+        fan.alarm("cage")
+        fan.troubled("fanwatch/fan/alarms/ball")
+        fan.alarm("stopped")
+        wait_for(lambda: fan.journal.outbox() == [too_large] and ids(scada) == fan.ids)
 
 
 @pytest.mark.parametrize("protocol", ["5", "3.1.1"])

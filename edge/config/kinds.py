@@ -1,0 +1,68 @@
+"""The table of alarm kinds. Delays, topics, tags and the docs all follow from it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+Priority = Literal["low", "medium", "high"]
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    name: str
+    group: Literal["bearing", "rotor", "machine", "monitor"]
+    priority: Priority
+    on_delay_s: float
+    off_delay_s: float
+    meaning: str
+    advice: str
+
+
+# fmt: off
+KINDS = {kind.name: kind for kind in (
+    Kind("inner_race", "bearing", "medium", 3, 5, "Defect on a bearing's inner race",
+         "Have an analyst check the envelope spectrum and the trend, then plan a bearing change."),
+    Kind("outer_race", "bearing", "medium", 3, 5, "Defect on a bearing's outer race",
+         "Check lubrication and the trend, then plan a bearing change."),
+    Kind("ball", "bearing", "medium", 3, 5, "Defect on a rolling element",
+         "Check the grease for metal and plan a bearing change soon: these defects can grow quickly."),
+    Kind("cage", "bearing", "high", 3, 5, "Damaged bearing cage",
+         "Inspect the bearing at the first chance: a cage can fail with little further warning."),
+    Kind("unbalance", "rotor", "medium", 3, 5, "The rotor is out of balance",
+         "Look for dust build-up, wear or a lost weight on the impeller; clean and rebalance it."),
+    Kind("misalignment", "rotor", "medium", 3, 5, "Motor and fan shafts are out of line",
+         "Check the coupling and for soft foot, then realign."),
+    Kind("looseness", "rotor", "medium", 3, 5, "Something is loose",
+         "Check holding-down bolts, bearing fits and the foundation."),
+    Kind("blade_pass", "rotor", "medium", 3, 5, "Strong vibration at the blade-pass frequency",
+         "Check blades, tip clearance and guide vanes, and look for an obstruction in the airway."),
+    Kind("stall", "rotor", "high", 3, 5, "The fan is stalling or surging",
+         "Check doors, regulators and the airway, and bring the fan back onto its curve."),
+    Kind("gear", "rotor", "medium", 3, 5, "Damaged or worn gear teeth",
+         "Sample the oil and inspect the teeth."),
+    Kind("other_fault", "rotor", "medium", 3, 5, "The model names a fault by a label of your own",
+         "Follow the site's procedure for the fault named in the alarm."),
+    Kind("anomaly", "machine", "low", 3, 5, "The vibration is abnormal, and no fault can be named",
+         "Have an analyst look at the captured waveform. If the machine was changed, learn a new baseline."),
+    Kind("velocity", "machine", "medium", 3, 10, "Vibration velocity is over its limit",
+         "Confirm with a handheld meter and follow the site's procedure for high vibration."),
+    Kind("velocity_shutdown", "machine", "high", 3, 10, "Vibration velocity is over its shutdown limit",
+         "Damage is likely. Start the standby fan, then stop this one, by the site's procedure."),
+    Kind("stopped", "machine", "high", 3, 3, "The fan has stopped",
+         "Confirm that air is moving. If the fan runs, check the sensors' common cable and supply."),
+    Kind("sensor", "monitor", "medium", 2, 5, "A sensor cannot be believed, so its bearing is not watched",
+         "Check the sensor, its mounting and its cable. If it clips, check the machine first."),
+    Kind("daq", "monitor", "high", 0, 2, "No usable samples arrive, so the fan is not watched",
+         "Check the DAQ's power and cable. fanwatch resumes by itself when the device returns."),
+    Kind("storage", "monitor", "low", 0, 5, "Alarms or history cannot be stored",
+         "Free disk space or replace the disk. Live alarms still go out, but would not survive a restart."),
+)}
+# fmt: on
+
+# Settings and commands are checked against the table's names, which a type checker cannot work out.
+if TYPE_CHECKING:
+    KindName = str
+else:
+    KindName = Literal[tuple(KINDS)]
+
+BEARING_FAULTS = frozenset(name for name, kind in KINDS.items() if kind.group == "bearing")
+NAMED_FAULTS = BEARING_FAULTS | {name for name, kind in KINDS.items() if kind.group == "rotor"}
