@@ -105,6 +105,9 @@ class Pipeline:
                 yield from self._block(item)
             case Outage():
                 yield from self.finish()
+                if not item.expected:
+                    self._state = "unknown"
+                    self._conditions.interrupt()
             case Assessment():
                 yield from self._conditions.weigh(item)
 

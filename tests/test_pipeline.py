@@ -77,6 +77,13 @@ def test_an_outage_brings_out_what_was_waiting():
     assert len(run([*blocks(signal(1)), Outage(2, "unplugged")], WindowReading)) == 5
 
 
+@pytest.mark.parametrize(("expected", "alarms"), [(True, 1), (False, 0)])
+def test_a_fault_must_persist_afresh_after_an_outage_but_not_after_a_pause(expected, alarms):
+    before, after = (blocks(signal(2, "outer_race"), start=at * RATE_HZ) for at in (0, 3))
+    changes = run([*before, Outage(2.5, "away", expected), *after], AlarmChange)
+    assert sum(change.change == "raised" for change in changes) == alarms
+
+
 @pytest.mark.parametrize("broken", [0.0, np.nan, np.inf])
 def test_a_broken_sensor_gives_no_verdict_and_clears_no_alarm(broken):
     samples = np.hstack([signal(5, "inner_race"), signal(20)])

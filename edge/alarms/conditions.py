@@ -88,6 +88,11 @@ class Conditions:
         self._review_s = said.time_s + REVIEW_S
         return list(self._changes(said.time_s))
 
+    def interrupt(self) -> None:
+        """The signal is lost, so whatever was on its way to an alarm must persist afresh."""
+        for witness, cases in self._cases.items():
+            self._cases[witness] = {key: c for key, c in cases.items() if c.held or witness == "system"}
+
     def _advance(self, case: _Case, said: Assessment, found: bool, absent: bool) -> bool:
         """Run a case's timer, and say whether the case is still open."""
         kind = case.finding.kind

@@ -8,9 +8,8 @@ from edge.cli import options
 
 app = Typer()
 
-STORY_S = 36.0
-FAULT_S = 6.0
-REPAIR_S = 18.0
+# Long enough for an alarm to come and go. To be told in less time, the story is played faster.
+SHORTEST_STORY_S = 36.0
 
 
 @app.command()
@@ -46,9 +45,10 @@ def demo(
         mqtt = {"url": f"mqtt://{HOST}:{port}", "protocol": "3.1.1", "publish_s": 2}
         config = override(Config.model_validate(SETTINGS), name="demo", mqtt=mqtt, web={"port": web})
         topics = Topics(config, "replay")
-        cues: list[Cue] = [(FAULT_S, damage), (REPAIR_S, repair)]
-        story = Story(SimulatedFan(seed=2027), STORY_S, cues, speed=STORY_S / seconds)
+        story_s = max(seconds, SHORTEST_STORY_S)
+        cues: list[Cue] = [(story_s / 6, damage), (story_s / 2, repair)]
+        story = Story(SimulatedFan(seed=2027), story_s, cues, speed=story_s / seconds)
         narrate(f"A simulated 250 kW mine fan. Subscribed to {topics.filter} at {config.mqtt.url}.")
-        narrate("" if web is not None else "With --web 8080 there is a live page too.\n")
+        narrate(f"The live page is at http://{HOST}:{web}/\n" if web else "--web 8080 adds a live page.\n")
         with subscribed(HOST, port, topics, as_json) as display:
             watch(config, story, load_model("sim-fan"), state, "replay", display)

@@ -73,6 +73,7 @@ class Monitor:
         self._sensors: SensorReading | None = None
         self._frame: FrameReading | None = None
         self._time_s = self._ticked_s = self._published_s = 0.0
+        self._overdue_s = 0.0
         self._uplink = self.page = None
         with ExitStack() as stack:
             stack.enter_context(claim(folder, role))
@@ -119,9 +120,11 @@ class Monitor:
         self._handle(self._pipeline.push(item))
         if lost := isinstance(item, Outage):
             self._window = self._sensors = self._frame = None
-        if lost or time_s - self._ticked_s >= TICK_S:
+        # A slow replay must neither look like a hung daemon nor keep operators waiting.
+        overdue = time.monotonic() > self._overdue_s
+        if lost or overdue or time_s - self._ticked_s >= TICK_S:
             self._tick()
-        if lost or time_s - self._published_s >= self._config.mqtt.publish_s:
+        if lost or overdue or time_s - self._published_s >= self._config.mqtt.publish_s:
             self._publish()
 
     def _handle(self, events: Iterable[PipelineEvent]) -> None:
@@ -165,6 +168,7 @@ class Monitor:
 
     def _publish(self) -> None:
         self._published_s = self._time_s
+        self._overdue_s = time.monotonic() + 2 * self._config.mqtt.publish_s
         values = snapshot(self._status(), self._tags)
         if self._uplink:
             self._uplink.publish(values)

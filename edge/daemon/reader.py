@@ -1,5 +1,6 @@
 """The thread that reads a live source, and never waits for the analysis."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from edge.records import Block, Outage
 
 BACKLOG_S = 20.0
 SILENCE_S = 4.0
+DRAIN_S = 2.0
 SILENT = "the driver has stopped answering"
 
 
@@ -42,7 +44,10 @@ def read_live(source: Source, clock: Clock, stop: Event) -> Iterator[Item]:
 
     Thread(target=read, name="reader", daemon=True).start()
     time_s, heard_s, starting = 0.0, time.monotonic(), True
-    while True:
+    drained_s = math.inf
+    while time.monotonic() < drained_s:
+        if stop.is_set():
+            drained_s = min(drained_s, time.monotonic() + DRAIN_S)
         try:
             item = items.get(timeout=1)
         except Empty:
