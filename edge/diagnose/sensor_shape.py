@@ -19,7 +19,7 @@ class Shape(NamedTuple):
     rms: float
     """About the mean. NaN where a sample is not finite."""
     lull: float
-    """RMS of the differences in the calmest eighth of the step, over that of the whole."""
+    """The calmest eighth of the step over the whole: in RMS or in RMS of differences, whichever is more."""
     quantum: float
     """The smallest change between neighbours: the converter's resolution, or more."""
     stride: float
@@ -63,24 +63,29 @@ def _describe(x: Samples, limit: float, shape: Samples) -> None:
     """Only finite samples come here, which lets the loops be vectorised."""
     changes = len(x) - 1
     top = bottom = x[0]
-    energy, calmest, quantum, ties = 0.0, 1e300, 1e300, 0
+    energy, calmest, least_variance, quantum, ties = 0.0, 1e300, 1e300, 1e300, 0
     for segment in range(SEGMENTS):
         part = x[segment * changes // SEGMENTS : (segment + 1) * changes // SEGMENTS + 1]
-        own = 0.0
+        own = total = squares = 0.0
         for n in range(len(part) - 1):
             value = part[n + 1]
             change = abs(value - part[n])
             own += change * change
+            total += value - part[0]
+            squares += (value - part[0]) ** 2
             ties += change == 0
             quantum = np.fmin(quantum, change if change > 0 else 1e300)
             top, bottom = np.fmax(top, value), np.fmin(bottom, value)
         energy, calmest = energy + own, min(calmest, own)
+        least_variance = min(least_variance, squares / len(part) - (total / len(part)) ** 2)
     at_top = at_bottom = beyond = 0
     for n in range(len(x)):
         at_top += x[n] == top
         at_bottom += x[n] == bottom
         beyond += abs(x[n]) >= limit
-    shape[1] = np.sqrt(SEGMENTS * calmest / max(energy, 1e-300))
+    shape[1] = np.sqrt(
+        max(SEGMENTS * calmest / max(energy, 1e-300), least_variance / max(shape[0] ** 2, 1e-300))
+    )
     shape[2] = quantum
     shape[3] = np.sqrt(energy / (changes - ties)) / quantum
     shape[4] = ties / changes

@@ -26,11 +26,18 @@ QUIET_G = 0.003
 # A fall from the running level is quiet too. A fan at a third of its speed falls 9- to 16-fold, and
 # a repair can take away more: so above NEVER_QUIET_G no fall counts, and with no unit it must be deeper.
 FALL, FALL_WITHOUT_UNIT, NEVER_QUIET_G = 20.0, 50.0, 0.01
+# No repair is made between two steps. So a fall as sudden and deep as this is quiet at any level, until
+# the level recovers, unless it only ends a violent spell and returns to near what is usual.
+COLLAPSE, RECOVERY = 50.0, 4.0
 BELOW_PEERS_WITHOUT_UNIT = 300.0
 RAILS_ABOVE_G = 0.05
-# A quiet channel is at fault only beside one that clearly runs; a coasting fan takes them down together.
-RUNS_ABOVE_QUIET, CONTRAST = 1.5, 8.0
-LEVEL_RISES_S, LEVEL_FALLS_S = 5.0, 3600.0
+# A quiet channel is at fault only beside one that clearly runs, is far louder and has fallen much less:
+# a coasting fan takes them down together.
+RUNS_ABOVE_QUIET, CONTRAST, FALL_CONTRAST = 1.5, 8.0, 3.0
+# After so long, only its own signal acquits it, not the others' falling silent too.
+PROVEN_QUIET_S = 0.5
+# The running level rises quickly and falls slowly. The usual level does both slowly.
+QUICKLY_S, SLOWLY_S = 5.0, 3600.0
 # A defect that keeps returning is held between its spells. It takes more of clipping, which a knock causes.
 SPELLS, CLIPPED_SPELLS, SPELLS_WITHIN_S, HOLD_S = 2, 3, 15.0, 6.0
 
@@ -76,7 +83,9 @@ class _Track:
         self.in_g = channel.unit in M_S2_PER_UNIT
         self.health = SensorHealth(channel.name)
         self.defect: str | None = None
-        self.level = self.quiet_below = self._running_level = 0.0
+        self.health_since_s = 0.0
+        self.level = self.quiet_below = self._running_level = self._usual_level = 0.0
+        self.level_before = self._collapsed_below = 0.0
         self._scale = M_S2_PER_UNIT[channel.unit or ""] / M_S2_PER_UNIT["g"] if self.in_g else 1.0
         self._faded = self._fell = self._in_spell = False
         self._spells_s: list[float] = []
@@ -89,6 +98,13 @@ class _Track:
     @property
     def runs(self) -> bool:
         return self.level > RUNS_ABOVE_QUIET * self.quiet_below
+
+    def outdone_by(self, peer: "_Track") -> bool:
+        if not (peer.runs and peer.level > CONTRAST * self.level):
+            return False
+        if not (self._running_level and peer._running_level):
+            return True
+        return peer.level / peer._running_level > FALL_CONTRAST * self.level / self._running_level
 
     def hear(self, shape: Shape, flag: ModuleFlag | None) -> None:
         """What this step says of the channel, without regard to the others."""
@@ -111,11 +127,23 @@ class _Track:
             self.defect = "stuck" if shape.held and resolved else None
         # A step that is silent in part counts as its silent part: a dropout, or a knock on a fan at rest.
         level = self._scale * shape.rms * (shape.lull if resolved and shape.lull < 0.1 else 1)
-        self._fell, self.level = self.level > max(CONTRAST * level, self._running_level / 3), level
+        self._watch_for_collapse(level)
+        self._fell = self.level > max(CONTRAST * level, self._running_level / 3)
+        self.level_before, self.level = self.level, level
         if self.in_g:
-            self.quiet_below = max(QUIET_G, min(self._running_level / FALL, NEVER_QUIET_G))
+            fallen = min(self._running_level / FALL, NEVER_QUIET_G)
+            self.quiet_below = max(QUIET_G, fallen, self._collapsed_below)
         else:
             self.quiet_below = max(self._running_level / FALL_WITHOUT_UNIT, shape.quantum * self._faded)
+
+    def _watch_for_collapse(self, level: float) -> None:
+        before = min(self._running_level, max(self.level, self.level_before))
+        if level < min(before / COLLAPSE, self._usual_level / RECOVERY):
+            self._collapsed_below = RECOVERY * level
+        elif level > self._collapsed_below:
+            self._collapsed_below = 0.0
+        else:  # it follows the level down, so a fan that stops and starts again has recovered
+            self._collapsed_below = min(self._collapsed_below, RECOVERY * level)
 
     def judge(self, defect: str | None, now_s: float, span_s: float) -> None:
         """Take the step's verdict, and hold a defect that comes and goes."""
@@ -129,10 +157,11 @@ class _Track:
         condition = defect or (self._held if now_s < self._held_until_s else "good")
         if condition != self.health.condition:
             self.health = SensorHealth(self.name, condition, CONDITIONS[condition][0])
+            self.health_since_s = now_s
         if condition == "good" and not self.quiet:
-            before = self._running_level or self.level
-            pace = span_s / (LEVEL_RISES_S if self.level > before else LEVEL_FALLS_S)
-            self._running_level = before * (self.level / before) ** min(pace, 1)
+            follow_s = QUICKLY_S if self.level > self._running_level else SLOWLY_S
+            self._running_level = _towards(self._running_level, self.level, span_s / follow_s)
+            self._usual_level = _towards(self._usual_level, self.level, span_s / SLOWLY_S)
 
 
 class SensorCheck:
@@ -162,16 +191,10 @@ class SensorCheck:
                 peers = (peer.level for peer in live if peer.unit == track.unit and not peer.defect)
                 track.quiet_below = max(track.quiet_below, max(peers, default=0) / BELOW_PEERS_WITHOUT_UNIT)
         self._still = still = self._all_quiet(live)
-        loudest = max((track.level for track in live if track.runs), default=0.0)
 
         findings, absent = [], set[tuple[str, str | None]]()
         for track in tracks:
-            defect = track.defect
-            # Only a signal acquits a channel that was found quiet, not the others' falling silent too.
-            suspect = loudest > CONTRAST * track.level or track.health.condition == "quiet"
-            if not defect and track.quiet and suspect:
-                defect = "quiet"
-            track.judge(defect, self._heard_s, span_s)
+            track.judge(track.defect or self._lone_quiet(track, live), self._heard_s, span_s)
             if not track.health.trusted:
                 health = track.health
                 findings.append(
@@ -186,6 +209,10 @@ class SensorCheck:
         assessment = Assessment("sensors", end_s, span_s, tuple(findings), frozenset(absent))
         return SensorReading(end_s, tuple(track.health for track in tracks), still, assessment)
 
+    def _lone_quiet(self, track: _Track, live: list[_Track]) -> str | None:
+        proven = track.health.condition == "quiet" and self._heard_s - track.health_since_s > PROVEN_QUIET_S
+        return "quiet" if track.quiet and (proven or any(map(track.outdone_by, live))) else None
+
     def _all_quiet(self, live: list[_Track]) -> bool:
         if live:
             return all(track.quiet and not track.defect for track in live)
@@ -198,7 +225,14 @@ class SensorCheck:
         channels = stream.accelerometers
         self._stream = stream
         self._tracks = [self._known.setdefault((each.name, each.unit), _Track(each)) for each in channels]
+        for track in self._tracks:
+            track.level = track.level_before = 0.0  # a fall across a break was not seen to be sudden
         self._full_scales = np.array([each.full_scale or math.inf for each in channels], float)
+
+
+def _towards(average: float, level: float, share: float) -> float:
+    """One step of an average in decibels. It starts from the first level."""
+    return average * math.pow(level / average, min(share, 1)) if average else level
 
 
 def _stillness(live: list[_Track]) -> str:

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -20,7 +22,7 @@ class Watch:
         names = "abcdefgh"[: len(samples)]
         self.stream = Stream(rate_hz, tuple(Channel(name, unit, full_scale=full_scale) for name in names))
         self.readings, self.changes, self.time_s = [], [], 0.0
-        self.check, self.conditions = SensorCheck(), Conditions(Alarms(), names, ["sensors"])
+        self.check, self.conditions = SensorCheck(), Conditions(Alarms(), names, ["sensors", "physics"])
         self.then(samples, flags)
 
     def then(self, samples, flags=None):
@@ -149,6 +151,38 @@ def test_a_third_of_the_speed_or_a_repair_is_no_stop(unit):
     assert Watch(30 * running(6), unit).then(running(6)).spotless
 
 
+def test_a_coasting_fan_does_not_blame_the_channel_that_was_always_the_calmer():
+    fan, gains = SimulatedFan(0, RATE_HZ), np.array([[0.15], [2.5]])
+    watch = Watch(gains * fan.read(5 * RATE_HZ))
+    fan.set_speed(0, over_s=40)
+    assert watch.then(gains * fan.read(45 * RATE_HZ)).alarms == [("stopped", True)]
+
+
+@pytest.mark.parametrize("unit", ["g", None])
+def test_a_sudden_stop_blames_no_sensor_wherever_in_a_step_it_falls(unit):
+    for offset in [*range(0, 64, 4), *range(64, STEP, 250)]:
+        samples = running(5, offset) * [[1], [3]]
+        samples[:, 6 * STEP + offset :] /= 100
+        assert Watch(samples, unit).alarms == [("stopped", True)], offset
+
+
+@pytest.mark.parametrize(("rows", "kind"), [([0], "sensor"), ([0, 1], "stopped")])
+def test_a_violent_machine_that_falls_a_hundredfold_at_once_is_not_cured(rows, kind):
+    samples = 30 * running(12)
+    samples[rows, 4 * RATE_HZ :] /= 100
+    assert samples[0, 4 * RATE_HZ :].std() > 0.02
+
+    watch = Watch(samples)
+
+    assert watch.alarms == [(kind, True)]
+    assert watch.then(floor(5)).then(running(9)).alarms[-1] == (kind, False)
+    assert watch.last == ["good", "good"] and not watch.readings[-1].still
+
+
+def test_the_sudden_end_of_a_violent_spell_is_no_stop():
+    assert Watch(running(3)).then(100 * running(30)).then(running(6)).spotless
+
+
 def test_a_stop_does_not_acquit_a_dead_sensor():
     samples = running(4)
     samples[0] = floor(4)[0]
@@ -178,6 +212,13 @@ def test_no_pure_tone_reads_as_a_broken_sensor(unit):
                 *(np.round(tone * n) / n for n in (10, 127, 1000, 32767)),
             ]
             assert Watch(np.array(stored), unit).spotless, (hz, phase)
+
+
+def test_a_smooth_machine_with_rare_sharp_impacts_is_not_stopped():
+    time_s = np.arange(6 * RATE_HZ) / RATE_HZ
+    since_s = time_s % 0.1
+    impacts = np.exp(-800 * since_s) * np.sin(2 * np.pi * 3000 * since_s)
+    assert Watch(0.05 * np.sin(2 * np.pi * 25 * time_s) + impacts + floor(6)).spotless
 
 
 @pytest.mark.parametrize("quanta_rms", [1, 2, 4, 8, 16, 32, 64])
@@ -220,10 +261,14 @@ def test_the_kernel_agrees_with_its_naive_twin(seed):
     x[100 : 130 + seed] = 3.0005
     change = np.abs(np.diff(x))
     moves = change[change > 0]
-    eighths = np.split(change**2, np.arange(1, 8) * len(change) // 8)
+    edges = np.arange(9) * len(change) // 8
+    eighths = [x[start : end + 1] for start, end in itertools.pairwise(edges)]
     naive = (
         x.std(),
-        np.sqrt(8 * min(map(np.sum, eighths)) / np.sum(change**2)),
+        max(
+            np.sqrt(8 * min(np.sum(np.diff(part) ** 2) for part in eighths) / np.sum(change**2)),
+            min(map(np.std, eighths)) / x.std(),
+        ),
         moves.min(),
         np.sqrt(np.mean(moves**2)) / moves.min(),
         np.mean(change == 0),
