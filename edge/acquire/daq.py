@@ -21,6 +21,8 @@ FIRST_RETRY_S, LONGEST_RETRY_S = 0.1, 1.0
 # Looking for the driver starts other programs, and nobody installs it in a second.
 NO_DRIVER_RETRY_S = 8.0
 REPORT_S = 0.5
+# Ten times what a DAQ's clock may lose against the computer's.
+DRIFT = 1e-3
 SETTLING = "the sensors are settling"
 
 
@@ -33,10 +35,10 @@ class DaqSource:
         self.latest_trouble = NO_DRIVER
         self._trouble: Trouble | None = None
         self._retry_s = FIRST_RETRY_S
-        self._sampled_s, self._sampled_at_s = 0.0, time.monotonic()
+        self._zero_s = time.monotonic()
 
     def read(self, stop: Event) -> Iterator[Block | Outage]:
-        self._sampled_at_s = time.monotonic()
+        self._zero_s = time.monotonic()
         while not stop.is_set():
             try:
                 if self._trouble and self._trouble.response == "reserve":
@@ -75,7 +77,9 @@ class DaqSource:
         stream, start = replace(self.plan.stream, rate_hz=task.rate_hz, origin_s=self._now_s()), 0
         while not stop.is_set():
             block = Block(stream, start, task.read(), task.flags())
-            self._sampled_s, self._sampled_at_s, start = block.end_s, time.monotonic(), block.end
+            # A block that comes late, as after a stall, says nothing of the DAQ's clock.
+            self._zero_s = min(time.monotonic() - block.end_s, self._zero_s + DRIFT * BLOCK_S)
+            start = block.end
             yield block
 
     def _wait(self, trouble: Trouble, stop: Event) -> Iterator[Outage]:
@@ -95,5 +99,5 @@ class DaqSource:
         return trouble
 
     def _now_s(self) -> float:
-        """Counted on from the last sample, as after months the DAQ's clock and ours are minutes apart."""
-        return self._sampled_s + time.monotonic() - self._sampled_at_s
+        """By the DAQ's clock, which after months is minutes from ours. `_zero_s` is our time at its zero."""
+        return time.monotonic() - self._zero_s

@@ -19,6 +19,10 @@ class Trouble:
         return f"{self.cause}; {self.advice}"
 
 
+class RepeatError(Exception):
+    """The driver gave the same block twice."""
+
+
 TIMED_OUT, IN_USE = -200284, -50103
 _CABLE = "check its power and cable"
 _SETTINGS = "compare daq.module and the channels' settings with the module that is fitted"
@@ -55,9 +59,12 @@ NO_DRIVER = Trouble(
 NO_STANDIN = Trouble(
     "rebuild", "the stand-in does not answer", "start `fanwatch standin` on the port in daq.standin_port"
 )
+REPEATS = Trouble("rebuild", "the driver repeats old samples", "switch the DAQ off and on again")
 
 
 def explain(error: Exception) -> Trouble:
+    if isinstance(error, RepeatError):
+        return REPEATS
     if isinstance(error, DaqNotFoundError | DaqNotSupportedError):
         return NO_DRIVER
     if isinstance(error, RpcError):

@@ -12,7 +12,7 @@ from nidaqmx.errors import DaqError, Error
 from nidaqmx.stream_readers import AnalogMultiChannelReader
 from nidaqmx.system import Device
 
-from edge.acquire.daq_errors import TIMED_OUT
+from edge.acquire.daq_errors import TIMED_OUT, RepeatError
 from edge.acquire.daq_plan import Input, Plan
 from edge.records import ModuleFlag, Samples
 
@@ -41,6 +41,7 @@ class Task:
         self._reader = AnalogMultiChannelReader(task.in_stream)
         self._reader.verify_array_shape = False
         self._buffer = np.zeros((len(plan.inputs), round(BLOCK_S * self.rate_hz)))
+        self._previous = np.zeros_like(self._buffer)
         self._names = {each.physical.casefold(): each.channel.name for each in plan.inputs}
         self._flags: list[ModuleFlag] | None = None
 
@@ -48,6 +49,10 @@ class Task:
         count = self._buffer.shape[1]
         if self._reader.read_many_sample(self._buffer, count, READ_TIMEOUT_S) != count:
             raise DaqError("The read fell short.", TIMED_OUT)
+        # A converter's noise never repeats. Inputs that are simply flat are left to the sensor check.
+        if np.array_equal(self._buffer, self._previous) and np.ptp(self._buffer, axis=1).any():
+            raise RepeatError
+        self._previous[:] = self._buffer
         return self._buffer.copy()
 
     def flags(self) -> dict[str, ModuleFlag]:

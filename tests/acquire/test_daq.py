@@ -4,6 +4,7 @@ import itertools
 from contextlib import closing
 from dataclasses import replace
 from threading import Event
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -163,6 +164,28 @@ def test_a_reader_that_falls_a_buffer_behind_overruns():
         next(iter(device.chassis.tasks.values())).started_at_s -= 9
         with pytest.raises(DaqError, match="-200279"):
             task.read()
+
+
+def test_a_block_that_comes_late_does_not_hide_the_time_that_was_lost(device, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr("edge.acquire.daq.time", clock)
+    with reading(source_for(rig(device.port))) as items:
+        next(items)
+        clock.monotonic = lambda: 60
+        late = next(items)
+        device.fail(-200279, times=1)
+        (after,) = blocks(items, 1)
+    assert after.stream.origin_s - late.end_s == pytest.approx(60, abs=0.2)
+
+
+def test_a_driver_that_repeats_its_buffer_is_an_outage_but_flat_inputs_are_not(device, monkeypatch):
+    with reading(source_for(rig(device.port, ["a"]))) as items:
+        stale = next(items).samples
+        with monkeypatch.context() as patch:
+            patch.setattr(device.chassis, "read", lambda *_: stale)
+            assert "repeats old samples" in next(items).reason
+        device.break_sensor(0, "flat")
+        assert [type(next(items)) for _ in range(3)] == [Block] * 3
 
 
 def test_a_server_that_dies_is_found_again():
