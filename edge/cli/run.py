@@ -1,10 +1,16 @@
 """`fanwatch run`: the daemon."""
 
-from typer import Typer
+from typing import Annotated
+
+from typer import Exit, Option, Typer
 
 from edge.cli import options
+from edge.cli.output import print_error
+from edge.errors import ConfigError, StateError
 
 app = Typer()
+
+TRY_AGAIN = 75  # EX_TEMPFAIL
 
 
 @app.command()
@@ -13,8 +19,18 @@ def run(
     state: options.State = None,
     web: options.Web = None,
     as_json: options.Json = False,
+    service: Annotated[
+        bool,
+        Option(
+            "--service",
+            help=f"Nobody is there: do without a page that cannot be served, and exit with {TRY_AGAIN},"
+            " not 2, if the state folder cannot be used.",
+        ),
+    ] = False,
 ) -> None:
     """Watch a fan through an NI DAQ, until stopped."""
+    import structlog
+
     from edge.acquire.daq import DaqSource
     from edge.cli.live import fitting_model, open_rig
     from edge.cli.watching import JsonDisplay, LogDisplay, watch
@@ -23,6 +39,18 @@ def run(
 
     config, plan = open_rig(config_file)
     model = fitting_model(config_file, config, plan)
-    config = override(config, web={"port": web})
+    config, folder = override(config, web={"port": web}), state_folder(config, state)
     display = JsonDisplay() if as_json else LogDisplay()
-    watch(config, DaqSource(plan), model, state_folder(config, state), "live", display)
+    while True:
+        try:
+            return watch(config, DaqSource(plan), model, folder, "live", display)
+        except ConfigError as error:
+            if not service or config.web.port is None:
+                raise
+            structlog.get_logger().error("starting again without the page", cause=str(error))
+            config = config.model_copy(update={"web": config.web.model_copy(update={"port": None})})
+        except StateError as error:
+            if not service:
+                raise
+            print_error(error)
+            raise Exit(TRY_AGAIN) from None

@@ -207,6 +207,8 @@ def test_the_unit_restarts_after_anything_but_a_refused_configuration():
         "Restart=always",
         "StartLimitIntervalSec=0",
         "RestartPreventExitStatus=2",
+        "ExecStart=/usr/bin/env fanwatch run --config /etc/fanwatch/%i.toml --service",
+        r"SetCredential=mqtt-password:\n",
     } <= settings
     harmful = {"MemoryDenyWriteExecute", "PrivateDevices", "DeviceAllow", "ProtectClock", "DynamicUser"}
     assert not harmful & {line.partition("=")[0] for line in settings}

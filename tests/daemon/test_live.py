@@ -1,8 +1,12 @@
 """The whole daemon on the stand-in, from the driver's errors to the alarms."""
 
 import json
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import pytest
+from numba.extending import is_jitted
 from structlog.testing import capture_logs
 
 from edge.acquire.daq_errors import ERRORS
@@ -81,6 +85,36 @@ def test_a_sensor_that_breaks_on_a_healthy_machine_raises_sensor_and_names_no_fa
         run.play(tmp_path, script(), load_model("cwru"))
     assert run.active() - {"velocity", "velocity_shutdown"} == {"sensor"}
     assert {each.fault for each in run.readings if isinstance(each, WindowReading)} == {"normal", None}
+
+
+def test_no_kernel_is_left_to_compile_once_the_daemon_is_ready(tmp_path):
+    # In a process of its own, as other tests have loaded every kernel into this one.
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        assert process.submit(kernels_loaded_late, tmp_path).result() == set()
+
+
+def loaded_kernels():
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("edge.")]
+    kernels = [each for module in modules for each in vars(module).values() if is_jitted(each)]
+    return {f"{kernel.__name__}{signature}" for kernel in kernels for signature in kernel.signatures}
+
+
+def kernels_loaded_late(folder):
+    def script():
+        at_ready.update(loaded_kernels())
+        device.fan.set_fault("outer_race")
+        yield lambda: "outer_race" in run.active()
+        device.break_sensor(0, "clipped")
+        yield lambda: "sensor" in run.active()
+        device.unplug()
+        yield lambda: "daq" in run.active()
+
+    at_ready = set()
+    with quick_standin() as device:
+        run = Run(rig(device.port, daq={"rate_hz": 25_600, "tachometer": "cDAQ1Mod1/ai3"}))
+        run.play(folder, script(), load_model("sim-fan"))
+    assert at_ready
+    return loaded_kernels() - at_ready
 
 
 def test_record_105_raises_the_same_alarm_as_in_replay(cwru, tmp_path, fanwatch):

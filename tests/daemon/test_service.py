@@ -133,6 +133,7 @@ def test_the_process_refuses_a_second_on_its_folder_and_ends_cleanly_on_sigterm(
                 assert systemd.next() == "READY=1"
                 assert '"type": "window"' in daemon.stdout.readline()
                 second = fanwatch("run", "--config", path)
+                second_service = fanwatch("run", "--config", path, "--service")
                 systemd.pending()
                 daemon.send_signal(signal.SIGTERM)
                 while systemd.next() != "STOPPING=1":
@@ -142,6 +143,17 @@ def test_the_process_refuses_a_second_on_its_folder_and_ends_cleanly_on_sigterm(
                 daemon.kill()
         assert not device.chassis.tasks
     assert second.code == 2 and "in use" in second.err
+    assert second_service.code == 75 and "in use" in second_service.err
+
+
+def test_a_service_watches_on_without_a_page_whose_port_is_taken(tmp_path, fanwatch, monkeypatch):
+    pages = []
+    monkeypatch.setattr(Monitor, "run", lambda monitor, stop: pages.append(monitor.page))
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        words = ["run", "--config", write_rig(tmp_path, rig()), "--web", taken.getsockname()[1]]
+        assert (fanwatch(*words).code, pages) == (2, [])
+        result = fanwatch(*words, "--service")
+    assert (result.code, pages) == (0, [None]) and "without the page" in result.err
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
