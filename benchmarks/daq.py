@@ -1,4 +1,4 @@
-"""The live path: the sensor check, and the real daemon process reading the stand-in in real time."""
+"""The live path: the sensor check, and how soon the real daemon process recovers and stops."""
 
 import json
 import subprocess
@@ -9,7 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import psutil
 
 from benchmarks.timing import race
 from edge.diagnose.sensors import SensorCheck
@@ -19,7 +18,6 @@ from hwsim.standin import StandIn
 from tests.rig import rig, write_rig
 
 STEP = 2185
-STEADY_S = 15
 
 
 def numpy_check(x: np.ndarray) -> object:
@@ -38,19 +36,9 @@ def sensor_check(channels: int) -> None:
 def daemon(channels: int) -> None:
     with StandIn() as device, TemporaryDirectory() as folder:
         settings = rig(device.port, [f"c{n}" for n in range(channels)], daq={"settle_s": 5})
-        path, log = write_rig(Path(folder), settings), Path(folder, "log")
-        command = [
-            sys.executable,
-            "-c",
-            "from edge.cli.main import main; main()",
-            "run",
-            "--json",
-            "--config",
-        ]
-        with (
-            log.open("w") as errors,
-            psutil.Popen([*command, path], stdout=subprocess.PIPE, stderr=errors) as process,
-        ):
+        command = [Path(sys.executable).with_name("fanwatch"), "run", "--json", "--config"]
+        command.append(write_rig(Path(folder), settings))
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
 
             def until(seen: Callable[[dict], object]) -> float:
                 began_s = time.monotonic()
@@ -59,30 +47,25 @@ def daemon(channels: int) -> None:
 
             try:
                 until(lambda line: line["type"] == "frame")
-                cpu_s, end_s = sum(process.cpu_times()[:2]), time.monotonic() + STEADY_S
-                steady_s = until(lambda _: time.monotonic() > end_s)
-                share = (sum(process.cpu_times()[:2]) - cpu_s) / steady_s
-                gaps = log.read_text().count("samples were lost")
                 device.unplug()
                 raised_s = until(lambda line: line.get("kind") == "daq")
                 time.sleep(2)  # until the retries are at their slowest
                 device.mend()
                 resumed_s = until(lambda line: line["type"] == "window")
                 cleared_s = resumed_s + until(lambda line: line.get("kind") == "daq" and not line["active"])
-                memory_mb = process.memory_info().rss / 1e6
             finally:
                 began_s = time.monotonic()
                 process.terminate()
                 process.communicate()
     times_s = "".join(f"{s:11.2f}" for s in (raised_s, resumed_s, cleared_s, time.monotonic() - began_s))
-    print(f"{channels:8} {100 * share:7.1f} {memory_mb:7.0f} {gaps:5}{times_s}")
+    print(f"{channels:8}{times_s}")
 
 
 if __name__ == "__main__":
     print("Sensor check, a step of 171 ms\nchannels  fanwatch µs     NumPy µs")
     for count in (2, 32):
         sensor_check(count)
-    print("\n`fanwatch run` on the stand-in; CPU and memory include gRPC, which NI's driver does not need")
-    print("channels   CPU %      MB  gaps   daq on s  resumed s  daq off s  SIGTERM s")
+    print("\n`fanwatch run` on the stand-in, which is unplugged and plugged in again")
+    print("channels   daq on s  resumed s  daq off s  SIGTERM s")
     for count in (2, 32):
         daemon(count)
