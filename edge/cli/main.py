@@ -2,7 +2,7 @@
 
 import sys
 
-from typer import Typer
+from typer import Context, Typer
 
 from edge.cli import (
     alarms,
@@ -23,12 +23,12 @@ from edge.cli import (
     tags,
     train,
 )
+from edge.cli.lean import load_numba
 from edge.cli.output import print_error, start_logging
 from edge.errors import FanwatchError
 
 app = Typer(
     help="Watch a fan's vibration and tell SCADA what is wrong.",
-    callback=start_logging,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -36,6 +36,13 @@ app = Typer(
 )
 for module in (demo, run, check, replay, info, analyze, record, fetch, train, reproduce, baseline, alarms, tags, history, install, standin, bench):  # fmt: skip
     app.add_typer(module.app)
+
+
+@app.callback()
+def prepare(context: Context) -> None:
+    start_logging()
+    if context.invoked_subcommand in ("run", "replay", "demo"):
+        load_numba()
 
 
 def main() -> None:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from edge.cli.lean import without
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -49,7 +51,8 @@ class _Stderr:
 
 def start_logging() -> None:
     """Readable on a terminal, JSON otherwise."""
-    import structlog
+    with without("rich", "greenlet"):
+        import structlog
 
     rendering: list[structlog.typing.Processor] = (
         [structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)]
