@@ -20,7 +20,7 @@ from playwright.sync_api import sync_playwright
 from edge.cli.output import print_table
 from edge.config import Config
 from edge.daemon.monitor import Monitor
-from edge.records import Assessment, Block, Channel, Finding, Stream
+from edge.records import AlarmChange, Assessment, Block, Channel, Finding, Stream
 from edge.status import Status
 from edge.store import captures
 from edge.store.archive import Archive
@@ -83,9 +83,13 @@ def year(folder: Path) -> Iterator[tuple[str, str]]:
 
 def opening(folder: Path) -> Iterator[tuple[str, str]]:
     config, tags = Config.model_validate({"web": {"port": 0}}), tags_for(NAMES)
-    Journal(folder, config, "replay").close()
+    with closing(Journal(folder, config, "replay")) as journal:
+        for week in range(52, 0, -1):
+            kind = "stopped" if week % 13 else "ball"
+            for change in ("raised", "cleared"):
+                journal.record(AlarmChange(0, kind, change, 0, (), None), NOW_S - week * 7 * DAY_S)
     with closing(Page(folder, config, "replay", tags)) as page:
-        page.show(Status(NOW_S), readings(NAMES, range(NOW_S, NOW_S + 1))[0], [])
+        Thread(target=keep_fresh, args=(page, done := Event()), daemon=True).start()
         wait_for(lambda: json.load(urlopen(f"{page.url}now"))["glance"])
         for name, query in {
             "year's trends of one channel": "view=trends&span=year",
@@ -97,6 +101,14 @@ def opening(folder: Path) -> Iterator[tuple[str, str]]:
             figures = urlopen(f"{page.url}view?{query}").read().count(b"<figure")
             yield f"Serve the {name}, {figures} plots, uncached", f"{time.perf_counter() - began_s:.2f} s"
         yield from drawing(page.url)
+        done.set()
+
+
+def keep_fresh(page: Page, done: Event) -> None:
+    """As a daemon does. A stale page is drawn through a filter, which takes longer."""
+    (snapshot,) = readings(NAMES, range(NOW_S, NOW_S + 1))
+    while not done.wait(1):
+        page.show(Status(NOW_S), snapshot, [])
 
 
 def drawing(url: str) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,8 @@
 """Trends and captures on the disk, within one quota.
 
 Room is made by giving up, in this order: routine captures but the latest, the fine detail of recent
-trends, and only then the oldest alarm evidence. The hourly and daily trends stay.
+trends, captures of stops and of the monitor's own troubles, and only then the oldest evidence of a fault.
+The hourly and daily trends stay.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import structlog
 
+from edge.config.kinds import KINDS
 from edge.errors import RecordingError
 from edge.records import Block
 from edge.store import captures, trends
@@ -21,6 +23,8 @@ log = structlog.get_logger()
 
 # Trends are measured after they are written, so a little is kept free for one batch of them.
 USABLE_SHARE = 0.98
+# The alarms which say that something is wrong with the machine.
+FAULT_KINDS = {name for name, kind in KINDS.items() if kind.group != "monitor"} - {"stopped"}
 
 
 class Archive:
@@ -63,7 +67,8 @@ class Archive:
         stored = captures.listed(self._folder)
         self._captured_bytes = _size(stored)
         routines = [each for each in stored if each.kind == ROUTINE]
-        evidence = [each for each in stored if each.kind != ROUTINE]
+        alarms = [each for each in stored if each.kind != ROUTINE]
+        evidence = sorted(alarms, key=lambda each: each.kind in FAULT_KINDS)
         self._give_up(captures.least_missed(routines), needed_bytes)
         if self._over(self._captured_bytes + needed_bytes):
             self._database.run(trends.shrink)

@@ -14,6 +14,7 @@ import structlog
 
 from edge.alarms.events import AlarmEvent
 from edge.config import Config
+from edge.config.kinds import KINDS
 from edge.records import Block, Samples, Stream
 from edge.status import Status
 from edge.store import captures
@@ -24,7 +25,8 @@ from edge.tags import Snapshot, Tag
 log = structlog.get_logger()
 
 # With very many fast channels a capture gets shorter rather than larger.
-MOST_BEFORE_BYTES, MOST_AFTER_BYTES = 48e6, 16e6
+# Only to reach back to where the condition began may it take more than the usual.
+USUAL_BEFORE_BYTES, MOST_BEFORE_BYTES, MOST_AFTER_BYTES = 20e6, 48e6, 10e6
 MOST_WAITING_BYTES = 128e6
 WRITE_EVERY_S, MOST_SNAPSHOTS = 5.0, 600
 RETRY_S = 60.0
@@ -55,8 +57,8 @@ class History:
         self._heard_bytes = 0
         self._too_slow = False
         # An alarm comes its on-delay, and at worst two frames, after its condition began.
-        delay_s = max(config.alarms.on_delay_s.values(), default=0) + 3 + 2 * self._frame_s
-        self._memory_s = config.history.before_s + delay_s
+        delays_s = (config.alarms.on_delay_s.get(name, kind.on_delay_s) for name, kind in KINDS.items())
+        self._delay_s = max(delays_s) + 2 * self._frame_s
         self._recent: deque[Block] = deque()
         self._offset_s = 0.0
         self._open: list[_Open] = []
@@ -82,7 +84,10 @@ class History:
             self._finish(math.inf)
             recent.clear()
         recent.append(kept)
-        oldest = kept.end - _samples(stream, self._memory_s, MOST_BEFORE_BYTES)
+        oldest = kept.end - max(
+            _samples(stream, self._settings.before_s + self._delay_s, USUAL_BEFORE_BYTES),
+            _samples(stream, self._delay_s, MOST_BEFORE_BYTES),
+        )
         while recent[0].end <= oldest:
             recent.popleft()
         self._offset_s = utc_s - kept.end / stream.rate_hz
@@ -132,7 +137,7 @@ class History:
         if state is None or snapshot.utc_s - self._unsteady_utc_s < self._settings.before_s:
             return
         last = self._recent[-1]
-        start = last.end - _samples(last.stream, self._settings.before_s, MOST_BEFORE_BYTES)
+        start = last.end - _samples(last.stream, self._settings.before_s, USUAL_BEFORE_BYTES)
         blocks = [block for block in self._recent if block.end > start]
         if blocks[0].start <= start and sum(b.end - b.start for b in blocks) == last.end - blocks[0].start:
             self._routine_utc_s = snapshot.utc_s

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from edge.alarms.events import AlarmEvent
-from edge.alarms.kinds import KINDS
+from edge.config.kinds import KINDS
 from edge.errors import FanwatchError, StateError
 from edge.records import Role
 from edge.store import captures
@@ -31,7 +31,8 @@ WITNESSES = {
     "sensors": "Sensor check",
     "system": "Monitor",
 }
-TREND_BEFORE_S, CHANGES_AFTER_S = 30 * DAY_S, 7 * DAY_S
+# How far before and after an alarm its evidence looks.
+AROUND_S = 30 * DAY_S
 MOST_CHANNELS, MOST_CHANGES = 4, 50
 
 
@@ -59,46 +60,69 @@ def open_case(folder: Path, event_id: str) -> Case:
     """`event_id` may be that of any change of the alarm."""
     if (alarm := read_event(folder, event_id)) is None:
         raise StateError(
-            f"{folder}: no alarm has the id {event_id!r}; `fanwatch history captures` lists them"
+            f"{folder}: no alarm has the id or kind {event_id!r}; `fanwatch history captures` lists them"
         )
     began_s = alarm.since_utc_s or alarm.utc_s
-    nearby = reversed(read_events(folder, began_s, alarm.utc_s + CHANGES_AFTER_S))
+    nearby = reversed(read_events(folder, began_s, alarm.utc_s + AROUND_S))
     changes = [e for e in nearby if (e.kind, e.since_utc_s) == (alarm.kind, alarm.since_utc_s)] or [alarm]
     stored = captures.listed(folder)
     earlier = {change.id for change in changes if change.seq <= alarm.seq}
     own = (each for each in reversed(stored) if each.alarm_id in earlier)
-    routine = (each for each in reversed(stored) if each.kind == ROUTINE and each.utc_s < began_s)
-    return Case(folder, alarm, changes, next(own, None), next(routine, None))
+    # A fault grows for weeks before it alarms, so the day before's capture would show it too.
+    before = (each for each in stored if each.kind == ROUTINE and each.utc_s < began_s)
+    routine = min(before, key=lambda each: abs(began_s - AROUND_S - each.utc_s), default=None)
+    return Case(folder, alarm, changes, next(own, None), routine)
 
 
 def sections(case: Case, channels: Sequence[str] = ()) -> list[Section]:
     """By default for the channels that the findings name, or else for the capture's first few."""
-    waveform, signal, channels = None, [], (channels or case.channels)[:MOST_CHANNELS]
-    missing: Part = "There is no waveform: none had arrived, or the disk quota has since taken it."
+    channels = (channels or case.channels)[:MOST_CHANNELS]
+    if case.capture is None:
+        why = "There is no waveform: none was taken, or the disk quota has since removed it."
+        return _without_waveform(case, channels, why)
     try:
-        waveform = captures.read(case.capture.path, channels) if case.capture else None
+        waveform = captures.read(case.capture.path, channels)
     except FanwatchError as error:
-        missing = Abnormal(str(error))
-    summary = _summary(case, waveform.notes.utc_s) if waveform else [*_summary(case, 0), missing]
-    captured = [each.name for each in waveform.stream.accelerometers] if waveform else []
+        return _without_waveform(case, channels, Abnormal(str(error)))
     routine = None
     with suppress(FanwatchError):
-        routine = captures.read(case.routine.path, channels) if case.routine and waveform else None
+        routine = captures.read(case.routine.path, channels) if case.routine else None
+    notes, captured = waveform.notes, [each.name for each in waveform.stream.accelerometers]
+    # The findings are those that stood when the plotted signal ended.
+    shown = ([each for each in case.changes if each.utc_s <= notes.utc_s + 1] or case.changes[:1])[-1]
+    found = [Section("", _summary(case, shown))]
     for channel in channels or captured[:MOST_CHANNELS]:
-        parts = _signal(case, waveform, routine, channel) if waveform and channel in captured else []
-        limits_mm_s = waveform.notes.velocity_limits_mm_s if waveform else ()
-        signal.append(Section(f"Channel {channel}", [*parts, *_trends(case, channel, limits_mm_s)]))
-    updates = [each for each in case.changes if each.change in ("updated", "worsened")]
-    since = [*(_findings(updates[-1]) if updates else ()), _changes(case.changes)]
-    return [Section("", summary), *signal, Section("Since then", since)]
+        parts = _signal(case, waveform, routine, channel) if channel in captured else []
+        found.append(
+            Section(f"Channel {channel}", [*parts, *_trends(case, channel, notes.velocity_limits_mm_s)])
+        )
+    if notes.entropy:
+        found.append(Section("All channels", [signals.entropy(notes.entropy, notes.entropy_band)]))
+    return [*found, _since(case, shown)]
 
 
 def alarm_name(alarm: AlarmEvent) -> str:
-    return f"{words(alarm.kind).capitalize()}{' (test)' * (alarm.role == 'test')}"
+    name = words(alarm.kind).capitalize()
+    if alarm.role == "test":
+        return f"{name} (test)"
+    label = alarm.payload()["fault"]
+    return f"{name}: {label}" if alarm.kind == "other_fault" and label else name
 
 
 def stamp(utc_s: float | None) -> str | None:
     return None if utc_s is None else f"{datetime.fromtimestamp(utc_s, UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _without_waveform(case: Case, channels: Sequence[str], why: Part) -> list[Section]:
+    first = case.changes[0]
+    trends = (Section(f"Channel {channel}", _trends(case, channel, ())) for channel in channels)
+    return [Section("", [*_summary(case, first), why]), *trends, _since(case, first)]
+
+
+def _since(case: Case, shown: AlarmEvent) -> Section:
+    """The latest findings, if they are newer than those `shown` above, and every change."""
+    newer = [each for each in case.changes if each.seq > shown.seq and each.change in ("updated", "worsened")]
+    return Section("Since then", [*(_findings(newer[-1]) if newer else ()), _changes(case.changes)])
 
 
 def _changes(changes: Sequence[AlarmEvent]) -> Table:
@@ -111,8 +135,7 @@ def _changes(changes: Sequence[AlarmEvent]) -> Table:
     return Table(("When", "Change", "State", "By", "Witnesses"), rows)
 
 
-def _summary(case: Case, shown_s: float) -> list[Part]:
-    """`shown_s` is the time of the signal that the plots show."""
+def _summary(case: Case, shown: AlarmEvent) -> list[Part]:
     alarm, kind = case.alarm, KINDS[case.alarm.kind]
     facts: dict[str, Cell] = {
         "Alarm": Abnormal(kind.meaning),
@@ -122,8 +145,7 @@ def _summary(case: Case, shown_s: float) -> list[Part]:
     }
     if alarm.role in ROLES:
         facts["Source"] = ROLES[alarm.role]
-    then = [each for each in case.changes if each.utc_s <= shown_s + 1] or case.changes[:1]
-    return [facts, *_findings(then[-1]), kind.advice]
+    return [facts, *_findings(shown), kind.advice]
 
 
 def _findings(change: AlarmEvent) -> list[Part]:
@@ -154,7 +176,6 @@ def _signal(case: Case, waveform: Waveform, routine: Waveform | None, channel: s
     found = sorted(notes.found.get(channel, ()), key=lambda line: line.spectrum != own)
     parts += signals.spectra(signal, notes.markers.get(channel, ()), found, before)
     parts += [whole, signals.close_up(signal)]
-    parts += [signals.entropy(notes.entropy, notes.entropy_band)] if notes.entropy else []
     speed = f"{notes.rpm:,.0f} rpm" if notes.rpm else "an unknown speed"
     length_s = len(signal.samples) / signal.rate_hz
     return [f"Spectra of {length_s:.2g} s at {speed}, up to {stamp(notes.utc_s)}.", *parts]
@@ -173,8 +194,8 @@ def _trends(case: Case, channel: str, limits_mm_s: Sequence[float]) -> Sequence[
         return trend_figures(
             case.folder,
             tags,
-            raised_s - TREND_BEFORE_S,
-            raised_s + DAY_S,
+            raised_s - AROUND_S,
+            raised_s + AROUND_S,
             limits_mm_s,
             case.changes,
             up_to_end=False,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from urllib.parse import urlencode
 
 from edge.alarms.events import AlarmEvent
-from edge.alarms.kinds import KINDS
+from edge.store.archive import FAULT_KINDS
 from edge.web.evidence import alarm_name, stamp
 from edge.web.live import Setup, Update
 from edge.web.report import Abnormal, Cell, Link, Part, Table
@@ -65,9 +65,9 @@ def _running(update: Update) -> Cell:
 
 
 def _verdict(update: Update, alarms: Sequence[AlarmEvent], watched: bool) -> Cell:
-    faults = [a for a in alarms if a.active and KINDS[a.kind].group != "monitor" and a.kind != "stopped"]
+    faults = [a for a in alarms if a.active and a.kind in FAULT_KINDS]
     if faults:
-        return Abnormal(", ".join(map(alarm_name, faults)).capitalize())
+        return Abnormal(", ".join(map(alarm_name, faults)))
     if update.without_samples or not watched or update.value("state") in (None, "stopped"):
         return Abnormal("Not assessed")
     return "No alarm, partly assessed" if update.not_assessed else "No fault found"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from edge.alarms.kinds import KINDS
+from edge.config.kinds import KINDS
 from edge.web.live import Live
 
 

@@ -78,6 +78,8 @@ def velocity(
     marks = _marks("velocity", markers, found)
     shaft_hz = next((float(mark.at) for mark in marks if mark.name == "1×"), VELOCITY_TOP_HZ / 40)
     top_hz = max([min(40 * shaft_hz, VELOCITY_TOP_HZ), *(1.15 * float(mark.at) for mark in marks)])
+    # A defect that has reached the velocity spectrum is far advanced, so its place is marked here too.
+    marks += [Mark(line.name, line.hz) for line in _defects(markers)]
     unit, scale = signal.velocity_unit
 
     def curve(each: Signal) -> Curve:
@@ -95,7 +97,7 @@ def envelope(
     signal: Signal, markers: Sequence[Line], found: Sequence[Line], before: Signal | None = None
 ) -> Figure:
     """To the third harmonic of any defect, in the band that the finding quotes; `before` in the same."""
-    defects_hz = [line.hz for line in markers if line.spectrum == "envelope" and line.name != "1×"]
+    defects_hz = [line.hz for line in _defects(markers)]
     found_hz = [line.hz for line in found if line.spectrum == "envelope"]
     top_hz = 3.5 * max(defects_hz + found_hz[:1], default=ENVELOPE_TOP_HZ / 3.5)
     quoted_hz = next((line.band_hz for line in found if line.band_hz), None)
@@ -193,6 +195,10 @@ def _envelope_of(signal: Signal, band_hz: tuple[float, float]) -> tuple[Curve, t
     nearest = int(np.abs(np.subtract(bands.bands_hz, band_hz)).sum(axis=1).argmin())
     depth = np.sqrt(bands.power[nearest])
     return Curve(signal.name, np.arange(len(depth)) * bands.step_hz, depth), bands.bands_hz[nearest]
+
+
+def _defects(markers: Sequence[Line]) -> list[Line]:
+    return [line for line in markers if line.spectrum == "envelope" and line.name != "1×"]
 
 
 def _tops_hz(rate_hz: float) -> tuple[float, float]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from edge.alarms.events import AlarmEvent
 from edge.store import trends
+from edge.store.archive import FAULT_KINDS
 from edge.store.database import visit
 from edge.store.trends import HIGH, LOW, MEAN, Trend
 from edge.tags import Tag
@@ -15,7 +16,7 @@ from edge.web import plots
 from edge.web.plots import Band, Curve, Figure, Mark
 
 POINTS = 400
-MOST_MARKS = 30
+MOST_FAULT_MARKS, MOST_OTHER_MARKS = 20, 3
 MOST_WORDS = 8
 
 
@@ -33,10 +34,7 @@ def trend_figures(
         trend = trends.read(database, {tag.name for tag in tags}, from_s, to_s, POINTS)
     if not len(trend.start_s):
         return []
-    raised = [event for event in events if event.change == "raised" and from_s <= event.utc_s <= to_s]
-    marks = [
-        Mark(words(each.kind), np.datetime64(int(each.utc_s), "s"), True) for each in raised[:MOST_MARKS]
-    ]
+    marks = _marks([each for each in events if each.change == "raised" and from_s <= each.utc_s <= to_s])
     # A last, blank point carries the axis up to the end, so that a trend which has stopped is seen to.
     end_s = int(to_s) if up_to_end else trend.start_s[-1:] + trend.span_s
     times = np.r_[trend.start_s, end_s].astype("datetime64[s]")
@@ -51,6 +49,13 @@ def trend_figures(
 
 def words(name: str) -> str:
     return name.replace("_", " ")
+
+
+def _marks(raised: Sequence[AlarmEvent]) -> list[Mark]:
+    """A fan that is stopped every week must not bury the one bearing alarm of its year."""
+    faults = [each for each in raised if each.kind in FAULT_KINDS][:MOST_FAULT_MARKS]
+    others = [each for each in raised if each.kind not in FAULT_KINDS][:MOST_OTHER_MARKS]
+    return [Mark(words(each.kind), np.datetime64(int(each.utc_s), "s"), True) for each in faults + others]
 
 
 def _limits(limits_mm_s: Sequence[float]) -> list[Mark]:

@@ -24,7 +24,7 @@ from edge.web.trending import trend_figures, words
 SPANS_S = {"hour": 3600, "day": DAY_S, "week": 7 * DAY_S, "month": 31 * DAY_S, "year": 366 * DAY_S}
 SPANS_S["decade"] = 10 * SPANS_S["year"]
 SOURCES = ("recent frames", "routine captures")
-MOST_EVENTS = 500
+MOST_EVENTS, MOST_TREND_EVENTS = 500, 5000
 MOST_ROUTINE = 40
 
 
@@ -78,9 +78,8 @@ def _signals(live: Live, update: Update, choice: Choice) -> list[Section]:
     if (sensor := update.value(f"{channel}/sensor")) != "good":
         parts.append(Abnormal(f"This sensor is not good: {words(str(sensor or 'no signal'))}."))
     lines = notes.markers.get(channel, ()), notes.found.get(channel, ())
-    parts += (
-        [signals.velocity(signal, *lines), signals.envelope(signal, *lines)] if signal.has_spectrum else []
-    )
+    if signal.has_spectrum:
+        parts += [signals.velocity(signal, *lines), signals.envelope(signal, *lines)]
     parts += [
         plots.waveform("Waveform", signal.samples, signal.rate_hz, signal.unit),
         signals.close_up(signal),
@@ -176,7 +175,7 @@ def _channel(live: Live, choice: Choice) -> tuple[str, list[Part]]:
 def _trends(live: Live, update: Update, tags: Sequence[Tag], span_s: float) -> Sequence[Part]:
     folder, now_s = live.setup.folder, update.snapshot.utc_s
     try:
-        events = read_events(folder, now_s - span_s, now_s, MOST_EVENTS)
+        events = read_events(folder, now_s - span_s, now_s, MOST_TREND_EVENTS)
         return trend_figures(folder, tags, now_s - span_s, now_s, live.limits_mm_s, events) or [
             "No values yet."
         ]

@@ -71,6 +71,19 @@ def test_a_capture_runs_from_before_the_condition_began_until_after_the_alarm(tm
     assert waveform.start_utc_s - START_S == pytest.approx(times_s[0], abs=1e-3)
 
 
+@pytest.mark.parametrize(("rate_hz", "seconds"), [(4000, 21), (10_000, 16), (25_000, 11), (50_000, 8)])
+def test_many_fast_channels_give_up_the_lead_in_before_the_onset(tmp_path, monkeypatch, rate_hz, seconds):
+    written = []
+    monkeypatch.setattr(captures, "write", lambda path, blocks, *_: written.append(len(blocks)))
+    stream = Stream(rate_hz, tuple(Channel(str(number), "g") for number in range(32)))
+    samples = np.zeros((32, rate_hz), np.float32)
+    with keeping(tmp_path) as kept:
+        for second in range(25):
+            kept.hear(Block(stream, second * rate_hz, samples), START_S + second + 1)
+        alarm(kept, 25)
+    assert written[0] == seconds
+
+
 def test_a_capture_joins_daq_tasks_and_keeps_the_gap_between_them(tmp_path):
     with keeping(tmp_path) as kept:
         play(kept, 0, 3)
@@ -172,6 +185,15 @@ def test_evidence_goes_last_and_oldest_first_and_other_files_are_left(tmp_path):
     assert kept == list(range(kept[0], 30))
     assert 3 < kept[0] < 22
     assert (tmp_path / "captures" / "mine.tdms").exists()
+
+
+def test_a_fan_that_is_often_stopped_keeps_the_evidence_of_its_fault(tmp_path):
+    with closing(Archive(tmp_path, TAGS, 2e6)) as archive:
+        for day, kind in enumerate(["ball", *["stopped", "daq"] * 10]):
+            fill(archive, tmp_path, day, kind)
+    assert days(tmp_path, "ball") == [0]
+    assert 1 not in days(tmp_path, "stopped")
+    assert 19 in days(tmp_path, "stopped")
 
 
 KILLED = """

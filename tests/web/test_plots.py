@@ -68,6 +68,15 @@ def test_a_tone_stands_at_its_marker_at_its_true_velocity(unit, m_s2):
     assert level.max() == pytest.approx(1000 * m_s2 / (2 * np.pi * 25) / np.sqrt(2), rel=1e-3)
 
 
+def test_both_spectra_mark_the_bearing():
+    markers = [Line("1×", 25, "velocity"), Line("1×", 25, "envelope"), Line("BPFO", 89, "envelope")]
+    for figure in signals.spectra(signals.Signal(tone(25), RATE_HZ, "g"), markers, []):
+        assert [(each["text"], each["x"]) for each in figure.layout["annotations"]] == [
+            ("1×", 25),
+            ("BPFO", 89),
+        ]
+
+
 def test_a_signal_of_unknown_unit_is_not_called_mm_s():
     figures = signals.channel_figures(tone(25), RATE_HZ, None, [], [])
     assert "mm/s" not in json.dumps([figure.layout for figure in figures])
