@@ -20,6 +20,7 @@ from edge.dsp.patterns import Plan, pattern_entropies, plan
 MAX_DIMENSION = 7
 MAX_SCALES = 500
 MAX_CELLS = 2**24  # of all histograms together, which allows 215 scales at m = 6 and 81 at m = 7
+_MOST_LIKELY_CHANNELS = 64  # more rows than this, and than columns, is samples × channels by mistake
 
 
 def aape(x: ArrayLike, *, m: int = 5, delay: int = 1, A: float = 0.5) -> float:
@@ -74,7 +75,7 @@ def _entropy(x: ArrayLike, scales: int, m: int, delay: int, A: float | None, ref
 def _checked_plan(
     shape: tuple[int, ...], scales: int, m: int, delay: int, A: float | None, refined: bool
 ) -> Plan:
-    if len(shape) != 2 or 0 in shape:
+    if len(shape) != 2 or 0 in shape or shape[0] > max(shape[1], _MOST_LIKELY_CHANNELS):
         raise ValueError(f"a window is channels × samples, not shape {shape}")
     if m not in range(2, MAX_DIMENSION + 1):
         raise ValueError(f"m must be a whole number from 2 to {MAX_DIMENSION}, not {m}")

@@ -25,6 +25,7 @@ def rcmvmse(x: ArrayLike, scales: int = 20, *, m: int = 2, r: float = 0.15) -> n
     entropies = np.full(scales, np.nan)
     if not (np.isfinite(window).all() and np.ptp(window, axis=1).all()):
         return entropies
+    window -= window.mean(axis=1, keepdims=True)
     window /= window.std(axis=1, keepdims=True)
     sums = np.zeros_like(window)
     for scale in range(1, scales + 1):

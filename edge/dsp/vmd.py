@@ -38,6 +38,8 @@ def vmd(
     in the signal's unit). That rule and the default limit are those of the authors' code.
     """
     x = np.asarray(signal, dtype=np.float64)
+    if x.ndim == 2 and len(x) == 1:
+        x = x[0]
     if x.ndim != 1 or x.size < 2:
         raise ValueError(f"VMD takes one channel of at least 2 samples, not shape {x.shape}")
     if not 1 <= modes <= MAX_MODES or modes != int(modes):

@@ -112,7 +112,8 @@ def test_a_constant_or_non_finite_channel_gives_nan(where, value):
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: rcmvmaape(noise(2048, 2)), "needs 119 samples"),
+        (lambda: rcmvmaape(noise(2048, 2)), "channels × samples"),
+        (lambda: mvaape(noise(2048, 8)), "channels × samples"),
         (lambda: rcmvmaape(noise(1, 118)), "needs 119 samples"),
         (lambda: rcmvmaape(noise(2, 2, 512)), "channels × samples"),
         (lambda: rcmvmaape(np.empty((0, 512))), "channels × samples"),

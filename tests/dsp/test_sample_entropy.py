@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
+from scipy.stats import zscore
 
 from edge.dsp.sample_entropy import rcmvmse
 
 
 def naive(x, scale, m, r):
-    x = x / x.std(axis=1, keepdims=True)
+    x = zscore(x, axis=1)
     short, long = [], []
     for offset in range(scale):
         blocks = (x.shape[1] - offset) // scale
@@ -26,6 +27,11 @@ def naive(x, scale, m, r):
 def test_is_its_definition(channels, m, r):
     x = np.random.default_rng(channels).standard_normal((channels, 251))
     assert rcmvmse(x, 5, m=m, r=r) == pytest.approx([naive(x, scale, m, r) for scale in range(1, 6)])
+
+
+def test_offset_and_gain_change_nothing():
+    x = np.random.default_rng(0).standard_normal((2, 500))
+    assert rcmvmse(x * [[1], [50]] + [[9.8], [0]], 3, r=0.5) == pytest.approx(rcmvmse(x, 3, r=0.5))
 
 
 def test_is_nan_without_a_match_or_a_signal():

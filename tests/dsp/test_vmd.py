@@ -50,6 +50,11 @@ def test_tones_are_parted_at_any_length_and_size(samples, gain):
     assert abs(found.modes / gain - tones(samples))[:, 100:-100].max() < 0.01
 
 
+def test_a_window_of_one_channel_is_that_channel():
+    x = noisy(256)
+    np.testing.assert_array_equal(vmd(x[None], 3, 2000).modes, vmd(x, 3, 2000).modes)
+
+
 def test_silence_has_silent_modes():
     found = vmd(np.zeros(64), 4, 2000)
     assert not found.modes.any()
