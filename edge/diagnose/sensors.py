@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -29,7 +30,8 @@ FALL, FALL_WITHOUT_UNIT, NEVER_QUIET_G = 20.0, 50.0, 0.01
 # No repair is made between two steps. So a fall as sudden and deep as this is quiet at any level, until
 # the level recovers, unless it only ends a violent spell and returns to near what is usual.
 COLLAPSE, RECOVERY = 50.0, 4.0
-BELOW_PEERS_WITHOUT_UNIT = 300.0
+# Far below the loudest channel is quiet too, though again never above NEVER_QUIET_G.
+BELOW_PEERS, BELOW_PEERS_WITHOUT_UNIT = 50.0, 300.0
 RAILS_ABOVE_G = 0.05
 # A quiet channel is at fault only beside one that clearly runs, is far louder and has fallen much less:
 # a coasting fan takes them down together.
@@ -88,6 +90,7 @@ class _Track:
         self.level_before = self._collapsed_below = 0.0
         self._scale = M_S2_PER_UNIT[channel.unit or ""] / M_S2_PER_UNIT["g"] if self.in_g else 1.0
         self._faded = self._fell = self._in_spell = False
+        self._quantum = math.inf
         self._spells_s: list[float] = []
         self._held, self._held_until_s = "good", 0.0
 
@@ -114,7 +117,9 @@ class _Track:
         loud = RAILS_ABOVE_G if self.in_g else RUNS_ABOVE_QUIET * self._running_level or math.inf
         railed = shape.railed and self._scale * shape.rms > loud
         if shape.rms:
-            self._faded = shape.ties > 0.5 and shape.rms < 0.8 * shape.quantum and not railed
+            # The last few samples of a dying input look like flicker too, but of a far larger bit.
+            flickers = shape.ties > 0.5 and shape.rms < 0.8 * shape.quantum < 1.2 * self._quantum
+            self._faded, self._quantum = flickers and not railed, shape.quantum
         if flag in ("open", "short"):
             self.defect = flag
         elif math.isnan(shape.rms):
@@ -144,6 +149,10 @@ class _Track:
             self._collapsed_below = 0.0
         else:  # it follows the level down, so a fan that stops and starts again has recovered
             self._collapsed_below = min(self._collapsed_below, RECOVERY * level)
+
+    def compare(self, loudest: float) -> None:
+        below = min(loudest / BELOW_PEERS, NEVER_QUIET_G) if self.in_g else loudest / BELOW_PEERS_WITHOUT_UNIT
+        self.quiet_below = max(self.quiet_below, below)
 
     def judge(self, defect: str | None, now_s: float, span_s: float) -> None:
         """Take the step's verdict, and hold a defect that comes and goes."""
@@ -186,10 +195,11 @@ class SensorCheck:
         for track, shape in zip(tracks, measure(samples, self._full_scales), strict=True):
             track.hear(shape, flags.get(track.name))
         live = [track for track in tracks if track.defect in (None, "clipped")]
+        loudest = {
+            track.unit: track.level for track in sorted(live, key=attrgetter("level")) if not track.defect
+        }
         for track in live:
-            if not track.in_g:
-                peers = (peer.level for peer in live if peer.unit == track.unit and not peer.defect)
-                track.quiet_below = max(track.quiet_below, max(peers, default=0) / BELOW_PEERS_WITHOUT_UNIT)
+            track.compare(loudest.get(track.unit, 0.0))
         self._still = still = self._all_quiet(live)
 
         findings, absent = [], set[tuple[str, str | None]]()

@@ -183,6 +183,20 @@ def test_the_sudden_end_of_a_violent_spell_is_no_stop():
     assert Watch(running(3)).then(100 * running(30)).then(running(6)).spotless
 
 
+@pytest.mark.parametrize("unit", ["g", None])
+def test_a_lone_input_that_dies_is_flat_wherever_in_a_step_it_does(unit):
+    samples = running(5)[:1]
+    for offset in range(40, 0, -1):
+        samples[:, 6 * STEP + offset :] = 0
+        watch = Watch(samples, unit)
+        assert (watch.alarms, watch.last) == ([("sensor", True)], ["flat"]), offset
+
+
+def test_a_channel_far_below_its_peer_is_quiet_only_if_it_is_also_faint():
+    assert Watch(running(3) * [[0.03], [4]]).last == ["quiet", "good"]
+    assert Watch(running(3) * [[0.1], [40]]).spotless
+
+
 def test_a_stop_does_not_acquit_a_dead_sensor():
     samples = running(4)
     samples[0] = floor(4)[0]
