@@ -27,6 +27,7 @@ NUMBER, CLOCK, TEXT, SPARSE = range(4)
 # Why `parse_rows` stopped.
 DONE, NOT_A_NUMBER, TOO_MANY_CELLS = range(3)
 
+# numba freezes `EMPTY` into its cache, and sees no change to it unless this file changes too.
 WORDS = {
     **dict.fromkeys(("", "-", "--", "na", "n/a", "#n/a", "null", "none"), EMPTY),
     **dict.fromkeys(("nan", "-nan", "+nan"), np.nan),

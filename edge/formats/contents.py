@@ -18,7 +18,8 @@ MAX_LOADED_BYTES = 2**31
 BLOCK_VALUES = 2**18
 
 # A NaN of its own for "nothing was written here", which is a gap, unlike a sensor's reading of NaN.
-EMPTY = float(np.int64(0x7FF8_0000_0000_0001).view(np.float64))
+# Its payload survives float32.
+EMPTY = float(np.int64(0x7FF8_0000_2000_0000).view(np.float64))
 
 Chunks = Iterator[tuple[int, Samples]]
 # Gives the columns asked for in pieces of at most about so many values, each a new array of columns × rows.

@@ -15,6 +15,7 @@ import numpy as np
 from edge.errors import ConfigError
 from edge.formats.contents import (
     BLOCK_VALUES,
+    EMPTY,
     MAX_LOADED_BYTES,
     Contents,
     Unreadable,
@@ -100,7 +101,7 @@ class Recording:
             return np.ascontiguousarray(blocks[0].samples)
         whole, end = np.empty((len(self._rows), blocks[-1].end)), 0
         for block in blocks:
-            whole[:, end : block.start] = np.nan
+            whole[:, end : block.start] = EMPTY
             whole[:, block.start : block.end] = block.samples
             end = block.end
         return whole
@@ -232,8 +233,8 @@ def _rate(contents: Contents, given_hz: float | None) -> tuple[float, str]:
 
 
 def _present(chunk: Samples, rows: Sequence[int]) -> list[list[int]]:
-    """From and to, for each run of samples where none of the rows is empty and not all are NaN."""
+    """From and to, for each run of samples where none of the rows is empty."""
     if not chunk.size or not np.isnan(chunk.min()):
         return [[0, chunk.shape[1]]] if chunk.size else []
-    missing = is_empty(chunk[rows]).any(axis=0) | np.isnan(chunk[rows]).all(axis=0)
+    missing = is_empty(chunk[rows]).any(axis=0)
     return np.flatnonzero(np.diff(missing, prepend=True, append=True)).reshape(-1, 2).tolist()

@@ -11,7 +11,7 @@ import nptdms
 import numpy as np
 
 from edge.errors import RecordingError
-from edge.formats.contents import BLOCK_VALUES
+from edge.formats.contents import BLOCK_VALUES, EMPTY
 from edge.formats.tdms import FORMAT_VERSION
 from edge.records import Block, Samples, Stream
 
@@ -20,7 +20,7 @@ Properties = Mapping[str, str | int | float | bool | None]
 
 
 class TdmsWriter:
-    """Takes blocks in time order. A gap between them is stored as NaN, so later samples keep their time.
+    """Takes blocks in time order. A gap between them is stored as `EMPTY`, so later samples keep their time.
 
     Samples keep their type. Blocks are gathered into segments of about a second: readers keep an index
     entry for each segment, and a power cut costs no more than the last.
@@ -55,7 +55,7 @@ class TdmsWriter:
             raise ValueError("a TDMS file takes the blocks of one stream, in time order")
         for done in range(0, missing, BLOCK_VALUES):
             self._add(
-                np.full((len(block.samples), min(BLOCK_VALUES, missing - done)), np.nan, block.samples.dtype)
+                np.full((len(block.samples), min(BLOCK_VALUES, missing - done)), EMPTY, block.samples.dtype)
             )
         self._add(block.samples.copy())
         self._end = block.end

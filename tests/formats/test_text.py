@@ -222,6 +222,11 @@ def test_a_loggers_nan_spares_the_other_channel(opened):
     np.testing.assert_array_equal(block.samples[:, 100], [np.nan, 1.5])
 
 
+def test_nan_in_every_channel_reaches_the_sensor_checks(opened):
+    (block,) = opened(with_line(CLEAN, 102, "0.012500,NaN,nan")).blocks()
+    assert np.isnan(block.samples[:, 100]).all()
+
+
 def test_other_quantities_are_not_acceleration(opened):
     headings = {
         "Tacho": "tachometer",
