@@ -64,7 +64,7 @@ def show(
         for alarm in abnormal:
             print_json(alarm.payload())
     elif abnormal:
-        print_table(["kind", "active", "state", "priority", "since, UTC"], list(map(_row, abnormal)))
+        print_table(["kind", "active", "state", "priority", "since"], list(map(_row, abnormal)))
         for payload in (alarm.payload() for alarm in abnormal if alarm.active):
             print(f"{payload['kind']}: {payload['evidence']} {payload['advice']}")
     else:
@@ -220,9 +220,9 @@ def _row(alarm: "AlarmEvent") -> list[str | None]:
 def _state(alarm: "AlarmEvent") -> str:
     words = alarm.state.replace("_", " ")
     if alarm.shelved_until_s is not None:
-        words += f" until {_clock(alarm.shelved_until_s)} UTC"
+        words += f" until {_clock(alarm.shelved_until_s)}"
     return f"{words} (test)" if alarm.role == "test" else words
 
 
 def _clock(utc_s: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(utc_s))
+    return time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(utc_s))

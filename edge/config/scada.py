@@ -92,7 +92,7 @@ class Mqtt(Section):
     """Its unencrypted key. By default the systemd credential `mqtt-key`, or else in `cert_file`."""
     read_back: bool = True
     """With Sparkplug or MQTT 3.1.1 a broker drops what it denies without a word, so an alarm counts as
-    delivered once it has been read back. Turn this off for an account that may only write."""
+    delivered once it has been read back. Turn this off only for an account that may not read its topics."""
     commands: bool = False
     """Let SCADA acknowledge and shelve alarms. Whoever may write to the command topic then can."""
     publish_s: Annotated[float, Field(ge=0.1, le=60)] = 1.0

@@ -20,7 +20,7 @@ class Origin(TypedDict):
 
 
 class HealthPayload(Origin):
-    """Whether the silence can be trusted. Only `watching`, before `valid_until`, says that it can."""
+    """Whether the silence can be trusted. Only `watching` with no problem, until `valid_until`."""
 
     online: bool
     status: Standing

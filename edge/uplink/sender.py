@@ -90,7 +90,7 @@ class Uplink:
         self._rope.close()
         if pending := self._journal.pending:
             log.warning(
-                "alarm changes are still pending; the next start on this state folder sends them",
+                "alarm changes are still pending; a start with the same --state sends them",
                 pending=pending,
                 why=self.problem or "the broker is slow",
             )

@@ -91,10 +91,12 @@ def test_a_password_comes_from_a_file_or_credential_and_is_never_logged(
 class Guarded(Mosquitto):
     """A broker on which the subscriber may do anything, and the fan what the rules say."""
 
-    def __init__(self, folder, *rules):
+    def __init__(self, folder, *rules, hangs_up=False):
         self._acl = folder / "acl"
         self.write(*rules)
-        super().__init__(folder, f"allow_anonymous true\nacl_file {self._acl}")
+        # With no limit on its queue, Mosquitto 2.0.11 hangs up after a denial, as some brokers always do.
+        queue = f"max_queued_messages {0 if hangs_up else 1000}"
+        super().__init__(folder, f"allow_anonymous true\nacl_file {self._acl}\n{queue}")
 
     def write(self, *rules):
         self._acl.write_text("topic readwrite #\nuser fan\n" + "".join(f"topic {rule}\n" for rule in rules))
@@ -103,12 +105,17 @@ class Guarded(Mosquitto):
 @pytest.fixture
 def guard(tmp_path):
     with ExitStack() as stack:
-        yield lambda *rules: stack.enter_context(Guarded(tmp_path, *rules))
+        yield lambda *rules, **manner: stack.enter_context(Guarded(tmp_path, *rules, **manner))
 
 
-@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
-def test_a_denied_alarm_is_reported_and_kept_until_the_acl_is_mended(guard, start, dialect, protocol):
-    guarded = guard("read #")
+MANNERS = pytest.mark.parametrize(("protocol", "hangs_up"), [("5", False), ("5", True), ("3.1.1", False)])
+
+
+@MANNERS
+def test_a_denied_alarm_is_reported_and_kept_until_the_acl_is_mended(
+    guard, start, dialect, protocol, hangs_up
+):
+    guarded = guard("read #", hangs_up=hangs_up)
     scada = guarded.subscribe()
     fan = start(guarded.url, username="fan", dialect=dialect, protocol=protocol, keepalive_s=1)
     for how in ("raised", "cleared", "raised"):
@@ -123,9 +130,9 @@ def test_a_denied_alarm_is_reported_and_kept_until_the_acl_is_mended(guard, star
     fan.connected()
 
 
-@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
-def test_one_denied_kind_holds_up_no_other(guard, start, protocol):
-    guarded = guard("deny fanwatch/fan/alarms/ball", "readwrite #")
+@MANNERS
+def test_one_denied_kind_holds_up_no_other(guard, start, protocol, hangs_up):
+    guarded = guard("deny fanwatch/fan/alarms/ball", "readwrite #", hangs_up=hangs_up)
     scada, fan = guarded.subscribe(), start(guarded.url, username="fan", protocol=protocol)
     denied = fan.alarm("ball")
     for n in range(30):
