@@ -1,8 +1,10 @@
 """Recordings as one stream. A bad one is reported and left out; the others still play."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 from edge.config import Config
@@ -15,7 +17,7 @@ from edge.records import Block
 
 
 class Playlist:
-    """Opens every file at once. All then give the channels they have in common, as tags need fixed ones."""
+    """Tries every file at once. All then give the channels they have in common, as tags need fixed ones."""
 
     def __init__(
         self,
@@ -25,45 +27,48 @@ class Playlist:
         model: Classifier | None,
         report: Callable[[Exception], None],
     ) -> None:
-        self.config, self.refused, self._report = config, False, report
-        self.recordings: list[Recording] = []
+        self.config, self.refused = config, False
+        self.paths: list[Path] = []
         self.channel_names: tuple[str, ...] = ()
+        self._choices, self._report = choices, report
+        # Some formats are read whole, so only the latest files stay open.
+        self._open = lru_cache(2)(partial(open_input, config=config, model=model))
         for path in paths:
             with self._reporting():
-                recording, fitted = open_input(path, choices, config, model)
-                if not self.recordings:
-                    self.config = fitted
-                elif choices.channels:
-                    recording = renamed(recording, self.channel_names)
-                self._admit(recording)
-        shared = replace(choices, channels=self.channel_names)
-        self.recordings = [
-            each if _names(each) == self.channel_names else open_input(each.path, shared, config, model)[0]
-            for each in self.recordings
-        ]
+                self._admit(path)
 
     def blocks(self, loop: bool) -> Iterator[Block]:
-        end_s, waiting = 0.0, list(self.recordings)
+        end_s, waiting = 0.0, deque(self.paths)
         while waiting:
-            recording = waiting.pop(0)
-            stream = replace(recording.stream, origin_s=end_s)
+            path = waiting.popleft()
             with self._reporting():
+                recording = self._recording(path)
+                if _names(recording) != self.channel_names:
+                    recording, _ = self._open(path, replace(self._choices, channels=self.channel_names))
+                stream = replace(recording.stream, origin_s=end_s)
                 for block in recording.blocks():
                     end_s = stream.time_s(block.end)
                     yield replace(block, stream=stream)
-                waiting += [recording] * loop
+                if loop:
+                    waiting.append(path)
 
-    def _admit(self, recording: Recording) -> None:
-        path = recording.path
+    def _recording(self, path: Path) -> Recording:
+        """Chosen channels go by the names they have in the first file."""
+        recording, _ = self._open(path, self._choices)
+        return renamed(recording, self.channel_names) if self._choices.channels else recording
+
+    def _admit(self, path: Path) -> None:
+        recording = self._recording(path)
         if not any(block.end_s >= STEP_S for block in recording.blocks()):
             raise RecordingError(f"{path}: too short for one window; `fanwatch analyze` takes snapshots")
         names = _names(recording)
         shared = tuple(name for name in self.channel_names or names if name in names)
         if not shared:
-            first = self.recordings[0].path
-            raise RecordingError(f"{path}: has no channel in common with {first}; pair them with --channels")
+            raise RecordingError(f"{path}: shares no channel with {self.paths[0]}; pair them with --channels")
+        if not self.paths:
+            _, self.config = self._open(path, self._choices)
         self.channel_names = shared
-        self.recordings.append(recording)
+        self.paths.append(path)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ is active while any case for it is held. Time is counted in samples.
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from edge.alarms.kinds import BEARING_FAULTS, KINDS, NAMED_FAULTS
+from edge.config.kinds import BEARING_FAULTS, KINDS, NAMED_FAULTS
 from edge.config.scada import Alarms
 from edge.records import AlarmChange, Assessment, Finding, Witness
 

@@ -1,6 +1,6 @@
 """A model's verdict on one window, as evidence for and against alarms."""
 
-from edge.alarms.kinds import NAMED_FAULTS
+from edge.config.kinds import NAMED_FAULTS
 from edge.diagnose.classifier import Classifier, Verdict
 from edge.records import Assessment, Finding
 

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from edge.alarms.kinds import KINDS, NAMED_FAULTS
 from edge.analysis.result import Diagnosis, Result
+from edge.config.kinds import KINDS, NAMED_FAULTS
 from edge.diagnose.frames import FrameReading, Levels
 from edge.diagnose.limits import Limits
 from edge.pipeline import Event, WindowReading

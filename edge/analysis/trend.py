@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from edge.alarms.kinds import BEARING_FAULTS
 from edge.analysis.result import Diagnosis, Result
+from edge.config.kinds import BEARING_FAULTS
 
 IN_A_ROW = 3
 PLAIN = 1.5

@@ -23,5 +23,5 @@ Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")
 Json = Annotated[bool, Option("--json", help="One JSON object a line on stdout.")]
 
 
-def split_channels(channels: str | None) -> list[str] | None:
-    return None if channels is None else [name.strip() for name in channels.split(",")]
+def split_channels(channels: str | None) -> tuple[str, ...] | None:
+    return None if channels is None else tuple(name.strip() for name in channels.split(","))

@@ -57,7 +57,7 @@ def replay(
     classifier = load_model(config.model.file) if config.model.file else None
     choices = Choices(options.split_channels(channels), rate, unit)
     playlist = Playlist(find_recordings(files), choices, config, classifier, print_error)
-    if playlist.recordings:
+    if playlist.paths:
         display = JsonDisplay() if as_json else TextDisplay()
         watch(playlist.config, Replay(playlist, pace, loop), classifier, state, "replay", display)
     if playlist.refused:

@@ -1,5 +1,6 @@
 """The worker: takes a source through the pipeline to the journal, the broker, the history and the page."""
 
+import gc
 import signal
 import time
 from collections.abc import Iterable, Iterator
@@ -94,6 +95,9 @@ class Monitor:
             self._pipeline = Pipeline(
                 config, source.channel_names, model, self._baseline.baseline, self._journal.standing()
             )
+            # A full collection over the libraries' objects would hold up an alarm for 100 ms.
+            gc.freeze()
+            stack.callback(gc.unfreeze)
             self.close = stack.pop_all().close
 
     def run(self, stop: Event) -> None:

@@ -14,6 +14,7 @@ from edge.records import Block, Outage
 BACKLOG_S = 20.0
 SILENCE_S = 4.0
 DRAIN_S = 2.0
+DRIFT_S = 1e-4  # for each item: ten times what a DAQ's clock may lose
 SILENT = "the driver has stopped answering"
 
 
@@ -31,9 +32,14 @@ def read_live(source: Source, clock: Clock, stop: Event) -> Iterator[Item]:
     waiting_s: deque[float] = deque()
 
     def read() -> None:
+        least_lag_s = math.inf
         try:
             for item in source.read(stop):
-                clock.steer(time_s := item_time_s(item), time.time())
+                time_s = item_time_s(item)
+                # Steer by when the item was due: one that comes late is no step of the wall clock.
+                lag_s = time.monotonic() - time_s
+                least_lag_s = min(lag_s, least_lag_s + DRIFT_S)
+                clock.steer(time_s, time.time() - (lag_s - least_lag_s))
                 oldest_s = next(iter(waiting_s.copy()), time_s)
                 if time_s - oldest_s < BACKLOG_S:
                     waiting_s.append(time_s)

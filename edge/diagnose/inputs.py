@@ -14,7 +14,7 @@ from edge.formats import Recording, open_recording
 class Choices:
     """What the user says of the files: `--channels`, `--rate` and `--unit`."""
 
-    channels: Sequence[str] | None = None
+    channels: tuple[str, ...] | None = None
     rate_hz: float | None = None
     unit: str | None = None
 

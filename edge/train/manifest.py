@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from edge.alarms.kinds import NAMED_FAULTS
+from edge.config.kinds import NAMED_FAULTS
 from edge.diagnose.metadata import Text
 from edge.errors import RecordingError
 from edge.formats import find_recordings
