@@ -25,7 +25,8 @@ from edge.errors import FanwatchError
 from edge.store import captures, trends
 from edge.web import evidence
 from edge.web.glance import glance
-from edge.web.live import Live, Setup
+from edge.web.live import Live
+from edge.web.messages import Setup
 from edge.web.metrics import Metrics
 from edge.web.report import STATIC, Abnormal, Section, markup, plotly_js, report
 from edge.web.views import SOURCES, SPANS_S, VIEWS, Choice, tabs

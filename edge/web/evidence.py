@@ -187,7 +187,7 @@ def _routine_name(routine: Waveform) -> str:
 
 
 def _trends(case: Case, channel: str, limits_mm_s: Sequence[float]) -> Sequence[Part]:
-    wanted = {f"{channel}/{field}" for field in ("velocity_mm_s", "acceleration_g", "kurtosis")}
+    wanted = {f"{channel}/{field}" for field in ("velocity_mm_s", "acceleration_g", "peak_g", "kurtosis")}
     tags = [tag for tag in tags_for([channel]) if tag.name in wanted]
     raised_s = case.changes[0].utc_s
     try:

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from edge.alarms.events import AlarmEvent
 from edge.store.archive import FAULT_KINDS
 from edge.web.evidence import alarm_name, stamp
-from edge.web.live import Setup, Update
+from edge.web.messages import Setup, Update
 from edge.web.report import Abnormal, Cell, Link, Part, Table
 from edge.web.trending import words
 

@@ -1,58 +1,15 @@
-"""What the daemon tells the page's process, and what that process remembers of it."""
+"""What the page's process remembers of the daemon's messages."""
 
 import math
 import time
 from collections import deque
-from dataclasses import dataclass
-from pathlib import Path
 
-from edge.alarms.events import AlarmEvent
-from edge.records import Role
-from edge.store.captures import Notes, Waveform
-from edge.tags import Snapshot, Tag, Value
+from edge.store.captures import Waveform
 from edge.web import signals
+from edge.web.messages import Setup, Update
 
 STALE_S = 5.0
 WATERFALL_ROWS = 120
-
-
-@dataclass(frozen=True, slots=True)
-class Setup:
-    """What does not change while the daemon runs."""
-
-    name: str
-    role: Role
-    folder: Path
-    tags: tuple[Tag, ...]
-    channels: tuple[str, ...]
-    has_broker: bool
-    hosts: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Update:
-    """`alarms` are those that are not in their normal state. A problem is None while all is well.
-
-    `frame` is sent once; `has_frame` says whether the last one sent is still fresh.
-    """
-
-    snapshot: Snapshot
-    alarms: tuple[AlarmEvent, ...]
-    notes: Notes
-    not_assessed: tuple[str, ...]
-    daq_problem: str | None
-    broker_problem: str | None
-    storage_problem: str | None
-    has_frame: bool
-    frame: Waveform | None
-
-    @property
-    def without_samples(self) -> str | None:
-        """Why, if so. A DAQ that is still settling has no problem yet, and no samples either."""
-        return self.daq_problem or (None if self.notes.sensors else "no samples have arrived")
-
-    def value(self, tag: str) -> Value:
-        return self.snapshot.values[tag][0]
 
 
 class Live:

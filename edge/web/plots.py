@@ -74,7 +74,6 @@ def lines(
     limits: Sequence[Mark] = (),
     marks: Sequence[Mark] = (),
     points: bool = False,
-    log_y: bool = False,
     from_zero: bool = False,
     grey: bool = False,
     wide: bool = False,
@@ -92,13 +91,10 @@ def lines(
         mode = "lines+markers" if points else "lines"
         data.append(_trace(curve) | {"mode": mode, "line": line, "marker": marker})
     layout = _layout(x_label, y_label, legend=len(curves) > 1 or len(bands) == 1)
-    layout["yaxis"] |= {
-        "type": "log" if log_y else "linear",
-        "rangemode": "tozero" if from_zero else "normal",
-    }
+    layout["yaxis"] |= {"type": "linear", "rangemode": "tozero" if from_zero else "normal"}
     # The legend takes its rows from the plot.
     layout["height"] += 30 * (len(curves) // 3)
-    _draw_limits(layout, limits, log_y)
+    _draw_limits(layout, limits)
     _draw_marks(layout, marks, _extent(curves[0].x) if marks and curves else 0, wide)
     return Figure(title, data, layout, wide)
 
@@ -174,7 +170,9 @@ def confusion(
     figure.data[0] |= cells | {"showscale": False, "zmin": 0, "zmax": 1, "xgap": 1, "ygap": 1}
     figure.layout["xaxis"] |= {"type": "category", "showgrid": False, "dtick": 1}
     figure.layout["yaxis"] |= {"type": "category", "showgrid": False, "dtick": 1, "autorange": "reversed"}
-    figure.layout.update(height=150 + 28 * len(true), plot_bgcolor=GRID)
+    # Long names are turned upright under their columns.
+    names_px = 7 * min(max(map(len, predicted), default=0), 60)
+    figure.layout.update(height=110 + names_px + 28 * len(true), plot_bgcolor=GRID)
     return figure
 
 
@@ -261,12 +259,12 @@ def _band(band: Band, named: bool) -> Iterable[Spec]:
         yield _trace(outline) | style | {"mode": "lines", "hoverinfo": "skip", "showlegend": named}
 
 
-def _draw_limits(layout: Spec, limits: Sequence[Mark], log_y: bool) -> None:
+def _draw_limits(layout: Spec, limits: Sequence[Mark]) -> None:
     for index, limit in enumerate(limits):
         at = float(np.float64(limit.at))
         line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": at, "y1": at}
         layout["shapes"].append(line | _stroke(limit))
-        place = {"xref": "paper", "x": index / max(len(limits), 4), "y": np.log10(at) if log_y else at}
+        place = {"xref": "paper", "x": index / max(len(limits), 4), "y": at}
         layout["annotations"].append(_label(limit) | place | {"xanchor": "left", "bgcolor": "#fff"})
 
 

@@ -24,7 +24,7 @@ from edge.status import Status
 from edge.store.captures import Waveform
 from edge.store.history import notes_on
 from edge.tags import Snapshot, Tag
-from edge.web.live import Setup, Update
+from edge.web.messages import Setup, Update
 
 log = structlog.get_logger()
 

@@ -17,7 +17,8 @@ from edge.tags import Tag
 from edge.web import evidence, plots, signals
 from edge.web.evidence import alarm_name, stamp
 from edge.web.glance import address, sensors_table
-from edge.web.live import Live, Update
+from edge.web.live import Live
+from edge.web.messages import Update
 from edge.web.report import Abnormal, Cell, Link, Part, Section, Table
 from edge.web.trending import trend_figures, words
 

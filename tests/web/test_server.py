@@ -5,6 +5,8 @@ import io
 import json
 import re
 import socket
+import subprocess
+import sys
 from contextlib import closing
 from urllib.error import HTTPError
 from urllib.request import urlopen
@@ -125,6 +127,12 @@ def test_a_bad_request_is_one_line(rig, fanwatch, words, complaint):
 
 def test_a_folder_without_state_is_refused(fanwatch, tmp_path):
     assert "no daemon" in fanwatch("history", "captures", "--state", tmp_path).err
+
+
+def test_the_daemon_loads_no_plots_server_or_capture_writer_before_it_needs_them():
+    script = "import sys, edge.store.history, edge.web.server; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"edge.web.plots", "plotly", "starlette", "uvicorn", "nptdms"} & set(loaded)
 
 
 def test_a_port_in_use_is_refused(tmp_path):
