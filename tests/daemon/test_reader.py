@@ -1,4 +1,5 @@
 from threading import Event
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -65,6 +66,26 @@ def test_a_source_that_hangs_is_reported_and_does_not_hold_up_a_stop(first, expe
     assert outage.reason == SILENT and outage.time_s > 1 and outage.expected == expected
     assert list(items) == []
     released.set()
+
+
+def test_a_block_that_comes_late_is_no_step_of_the_wall_clock(monkeypatch):
+    now = SimpleNamespace(s=0.0)
+    monkeypatch.setattr(reader, "time", SimpleNamespace(monotonic=lambda: now.s, time=lambda: 1000 + now.s))
+
+    def read(stop):
+        for number, now.s in [(0, 1), (1, 2), (2, 15), (15, 16)]:
+            yield second(number)
+
+    clock = Clock()
+    list(read_live(Script(read), clock, Event()))
+    assert clock.utc_s(16) == pytest.approx(1016, abs=0.01)
+
+
+def test_a_stop_does_not_wait_for_a_long_backlog(monkeypatch):
+    monkeypatch.setattr(reader, "DRAIN_S", 0)
+    stop = Event()
+    stop.set()
+    assert len(list(read_live(Script(lambda _: map(second, range(10))), Clock(), stop))) <= 1
 
 
 def test_a_crash_of_the_reader_reaches_the_worker():
