@@ -49,6 +49,7 @@ def demo(
         cues: list[Cue] = [(story_s / 6, damage), (story_s / 2, repair)]
         story = Story(SimulatedFan(seed=2027), story_s, cues, speed=story_s / seconds)
         narrate(f"A simulated 250 kW mine fan. Subscribed to {topics.filter} at {config.mqtt.url}.")
-        narrate(f"The live page is at http://{HOST}:{web}/\n" if web else "--web 8080 adds a live page.\n")
+        page = f"The live page is at http://{HOST}:{web}/"
+        narrate(f"{page if web else 'For a live page too: fanwatch demo --web 8080'}\n")
         with subscribed(HOST, port, topics, as_json) as display:
             watch(config, story, load_model("sim-fan"), state, "replay", display)

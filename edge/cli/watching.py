@@ -110,7 +110,8 @@ def show_alarm(when: str, alarm: AlarmPayload) -> None:
     from rich.text import Text
 
     label = "ALARM" if alarm["change"] == "raised" else alarm["change"]
-    about = [alarm["fault"] if alarm["kind"] == "other_fault" else None, alarm["channel"], alarm["severity"]]
+    channels = ", ".join(dict.fromkeys(each["channel"] for each in alarm["findings"] if each["channel"]))
+    about = [alarm["fault"] if alarm["kind"] == "other_fault" else None, channels, alarm["severity"]]
     headline = "  ".join([label, alarm["kind"], *filter(None, about)])
     screen = console()
     screen.print(Text.assemble(when, "  ", (headline, "bold red" if alarm["active"] else "bold green")))
