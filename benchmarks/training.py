@@ -33,7 +33,7 @@ def a_window() -> None:
     for name in ("cwru", "sim-fan"):
         model = load_model(name)
         window = Window(np.random.default_rng(0).standard_normal((2, 2048)), model.rate_hz)
-        features = model.recipe.extract(window, **model.metadata.settings)
+        features = model.features(window)
         jobs = {
             "entropy": lambda window=window: rcmvmaape(window.samples),
             "other features and verdict": lambda model=model, window=window: model.classify(window),

@@ -28,7 +28,7 @@ Split = Annotated[
 Orders = Annotated[str | None, Option(metavar="INNER,OUTER,SPIN,CAGE", help="The bearing's fault orders.")]
 ModelRate = Annotated[
     float | None,
-    Option(metavar="HZ", min=100, max=1e6, help="By default 12,000, or the slowest recording's."),
+    Option(metavar="HZ", min=100, max=1e6, help="By default 12,000, or less if the recordings need it."),
 ]
 _RECIPES = "robust, rcmvmaape, vmd or an installed one"
 _CLASSIFIERS = "kelm, svm or logistic; by default the recipe's own"
@@ -106,7 +106,7 @@ def evaluate(
         if saved:
             scores = [training.evaluate_model(saved, data, _progress)]
         else:
-            recipes, classifiers = _listed(recipe) or ["robust"], _listed(classifier) or [None]
+            recipes, classifiers = _listed(recipe) or "robust", _listed(classifier) or None
             scores = training.evaluate(data, recipes, classifiers, split, seed, _progress)
     if as_json:
         for score in scores:
@@ -154,7 +154,7 @@ def _open(
         yield replace(load(write_dataset(Path(folder))), name=source, credit=CREDIT)
 
 
-def _listed(values: list[str] | None) -> list[Any]:
+def _listed(values: list[str] | None) -> list[str]:
     return list(dict.fromkeys(name.strip() for value in values or () for name in value.split(",")))
 
 

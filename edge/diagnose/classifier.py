@@ -81,7 +81,7 @@ class Classifier:
 
     def classify(self, window: Window) -> Verdict | None:
         """None where the window or its features are not finite."""
-        return self.judge(self._features(window)) if window.valid else None
+        return self.judge(self.features(window)) if window.valid else None
 
     def judge(self, features: Samples) -> Verdict | None:
         """A window close to a class gets that class. Failing that, a clear fault line names its fault.
@@ -97,13 +97,10 @@ class Classifier:
         familiar = distance.item(best) <= about.novelty_limit and sure >= LEAST_CONFIDENCE
         clear = [line for line in about.lines if features.item(line.column) >= line.limit]
         if familiar:
-            if guess.fault == "normal":
-                # A distance over all the features hardly feels one band that has grown.
-                doubted = bool((features > self._ceiling).any())
-            else:
-                others = (line for line in clear if line.fault != guess.fault)
-                doubted = any(features.item(line.column) > line.veto for line in others)
-            if not doubted:
+            vetoed = any(line.fault != guess.fault and features[line.column] > line.veto for line in clear)
+            # A distance over all the features hardly feels one band that has grown.
+            grown = guess.fault == "normal" and (features > self._ceiling).any()
+            if not (vetoed or grown):
                 return Verdict(guess.fault, guess.severity, sure, guess)
         elif len(clear) == 1:
             fitting = (place for place, label in enumerate(about.classes) if label.fault == clear[0].fault)
@@ -111,15 +108,15 @@ class Classifier:
             return Verdict(guess.fault, None, clear[0].precision, guess)
         return Verdict("unknown", None, 0.0, guess)
 
-    def _features(self, window: Window) -> Samples:
-        return np.asarray(self.recipe.extract(window, **self.metadata.settings), np.float64)
+    def features(self, window: Window) -> Samples:
+        return self.recipe.vector(window, **self.metadata.settings)
 
     def _try_out(self) -> None:
         """Find out now, and not at the first window, whether recipe, graph and metadata fit together."""
         about = self.metadata
         noise = np.random.default_rng(0).standard_normal((len(self.channels), WINDOW))
         try:
-            features = self._features(Window(noise, self.rate_hz))
+            features = self.features(Window(noise, self.rate_hz))
             np.broadcast_to(self._ceiling, features.shape)
             outputs = self._session.run(_OUTPUTS, {"features": features[None]})
         except Exception as error:

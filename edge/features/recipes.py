@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edge.acquire.windows import Window
 from edge.errors import ModelError
@@ -15,6 +16,7 @@ from edge.records import WINDOW, Samples
 
 Settings = Mapping[str, float]
 ENTRY_POINTS = "fanwatch.recipes"
+_SCALES = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,10 +28,14 @@ class Recipe:
     """
 
     name: str
-    extract: Callable[..., Samples]
+    extract: Callable[..., ArrayLike]
     names: Callable[..., list[str]] | None = None
     fit: Callable[[Sequence[Samples], Any, int], Settings] | None = None
     version: int = 1
+
+    def vector(self, window: Window, /, **settings: float) -> Samples:
+        """Flat and float64, whether `extract` gives a list, a table or one number."""
+        return np.asarray(self.extract(window, **settings), np.float64).ravel()
 
 
 def _entropy(window: Window) -> Samples:
@@ -37,24 +43,31 @@ def _entropy(window: Window) -> Samples:
 
 
 def _entropy_names(channels: Sequence[str], rate_hz: float) -> list[str]:
-    return [f"RCmvMAAPE {scale}" for scale in range(1, 21)]
+    return [f"RCmvMAAPE {scale}" for scale in range(1, _SCALES + 1)]
 
 
 def _robust(window: Window, rpm: float | None = None, **orders: float) -> Samples:
     """With `orders`, by fault, it ends in the evidence for each. `rpm` serves a window that has none."""
     spectrum = np.fft.rfft(window.samples)
     envelope = spectral.envelope_spectrum(spectrum)
-    parts = [window.entropy, spectral.band_levels(spectrum), spectral.envelope_levels(envelope)]
+    bands, peaks = spectral.band_levels(spectrum)
+    parts = [window.entropy, peaks, bands, spectral.envelope_levels(envelope)]
     if orders:
         shaft_bins = (window.rpm or rpm or 0) / 60 * WINDOW / window.rate_hz
         parts.append(spectral.line_evidence(envelope, np.array([*orders.values()], float), shaft_bins))
     return np.concatenate(parts, axis=None)
 
 
+def peak_columns(channels: int) -> range:
+    """Where the peaks lie in the default recipe's vector."""
+    return range(_SCALES, _SCALES + channels * (len(spectral.PEAK_EDGES) - 1))
+
+
 def _robust_names(channels: Sequence[str], rate_hz: float, rpm: float = 0, **orders: float) -> list[str]:
+    kinds = {"peak": spectral.PEAK_EDGES, "band": spectral.BAND_EDGES, "envelope": spectral.ENVELOPE_EDGES}
     bands = [
         f"{channel} {kind} {low:.0f}-{high:.0f} Hz"
-        for kind, edges in (("band", spectral.BAND_EDGES), ("envelope", spectral.ENVELOPE_EDGES))
+        for kind, edges in kinds.items()
         for channel in channels
         for low, high in pairwise(edges * rate_hz / WINDOW)
     ]
@@ -66,7 +79,7 @@ def _vmd(window: Window, modes: float, alpha: float) -> Samples:
 
     if not (1 <= modes <= 32 and alpha > 0):
         raise ValueError(f"VMD cannot take {modes:g} modes with alpha {alpha:g}")
-    return mode_measures(window.samples, int(modes), alpha).ravel()
+    return mode_measures(window.samples, int(modes), alpha)
 
 
 def _vmd_names(channels: Sequence[str], rate_hz: float, modes: float, alpha: float) -> list[str]:
@@ -81,7 +94,7 @@ DEFAULT_RECIPE = "robust"
 _BUILT_IN = {
     recipe.name: recipe
     for recipe in (
-        Recipe(DEFAULT_RECIPE, _robust, _robust_names),
+        Recipe(DEFAULT_RECIPE, _robust, _robust_names, version=2),
         Recipe("rcmvmaape", _entropy, _entropy_names),
         Recipe("vmd", _vmd, _vmd_names),
     )

@@ -17,6 +17,7 @@ Spectrum = NDArray[np.complex128]
 # Narrow where the rotor's tones lie, then even: resonances are no wider at 4 kHz than at 1 kHz.
 TONE_BINS = 64
 BAND_EDGES = np.r_[2:16:2, 16:32:4, 32:TONE_BINS:8, TONE_BINS:817:16]
+PEAK_EDGES = np.r_[TONE_BINS:817:94]
 ENVELOPE_EDGES = np.array([1, 3, 6, 9, 13, 17, 22, 28, 35, 44, 56, 80, 128])
 SPEED_TOLERANCE = 0.02
 
@@ -30,23 +31,27 @@ _TINY = 1e-300
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def band_levels(spectrum: Spectrum) -> Samples:
-    """Channels × bands: log power under a Hann window, less the channel's floor.
+def band_levels(spectrum: Spectrum) -> tuple[Samples, Samples]:
+    """Channels × bands, and channels × peaks: log power under a Hann window, less the channel's floor.
 
     The narrow bands take the mean power, and so follow the rotor's tones. The even ones take the mean of the
-    logarithms, which follows the floor: tones up there come and go with the load.
+    logarithms, which follows the floor: tones up there come and go with the load. Those tones are the peaks,
+    the tallest bin between each two of `PEAK_EDGES`.
     """
     levels = np.empty((len(spectrum), len(BAND_EDGES) - 1))
+    peaks = np.empty((len(spectrum), len(PEAK_EDGES) - 1))
+    power = np.empty(_RINGING_TO)
     for channel in range(len(spectrum)):
         row, floor = spectrum[channel], 0.0
+        for k in range(1, len(power)):
+            hann = 2 * row[k] - row[k - 1] - row[k + 1]
+            power[k] = hann.real**2 + hann.imag**2
         for band in range(len(BAND_EDGES) - 1):
             low, high = BAND_EDGES[band], BAND_EDGES[band + 1]
             total, logs, product = 0.0, 0.0, 1.0
             for k in range(low, high):
-                hann = 2 * row[k] - row[k - 1] - row[k + 1]
-                power = hann.real**2 + hann.imag**2
-                total += power
-                product *= power
+                total += power[k]
+                product *= power[k]
                 if k % 4 == 3:  # one logarithm for four bins; more could overflow
                     logs, product = logs + math.log(product + _TINY), 1.0
             if low < TONE_BINS:
@@ -56,7 +61,12 @@ def band_levels(spectrum: Spectrum) -> Samples:
                 floor += logs / (_RINGING_TO - TONE_BINS)
         for band in range(len(BAND_EDGES) - 1):
             levels[channel, band] -= floor
-    return levels
+        for band in range(len(PEAK_EDGES) - 1):
+            tallest = _TINY
+            for k in range(PEAK_EDGES[band], PEAK_EDGES[band + 1]):
+                tallest = max(tallest, power[k])
+            peaks[channel, band] = math.log(tallest) - floor
+    return levels, peaks
 
 
 def envelope_spectrum(spectrum: Spectrum) -> Spectrum:

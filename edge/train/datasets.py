@@ -22,6 +22,8 @@ from edge.train.manifest import Entry, list_folder, make_entry, read_manifest, s
 
 MAX_CLASSES = 100
 MAX_RECORDINGS = 20_000
+FLAT_SHARE = 0.8
+"""How much of the band up to half its rate a logger's anti-alias filter leaves flat."""
 
 
 @dataclass(frozen=True)
@@ -89,11 +91,10 @@ def load_dataset(
     name, path, credit, from_folders = str(source), Path(source).expanduser(), None, False
     if name in cwru.SETS:
         entries, credit, orders = cwru.entries(name), cwru.CREDIT, orders or CATALOGUE["6205"]
+        model_rate_hz = model_rate_hz or WINDOW_RATE_HZ  # as in the papers
     elif manifest := _manifest(path):
-        entries, name = (
-            read_manifest(manifest),
-            path.resolve().stem if path.is_file() else path.resolve().name,
-        )
+        entries = read_manifest(manifest)
+        name = path.resolve().stem if path.is_file() else path.resolve().name
     elif len({state for _, state, _ in qpzz.recordings(path)}) > 1:
         entries = [Entry(file=file, label=state, condition=at) for file, state, at in qpzz.recordings(path)]
         name, channels = path.resolve().name, channels or qpzz.CHANNELS
@@ -137,13 +138,14 @@ def _survey(
 ) -> Example:
     """What the file says of itself fills a manifest's gaps, and outranks the name of its folder."""
     entry = entry.model_copy(update={"unit": entry.unit or unit})
-    distinct = list(dict.fromkeys(name.casefold() for name in channels or ()))
+    typed = {name.casefold(): name for name in channels or ()}
+    distinct = list(typed)
     try:
-        recording = _open(entry, distinct)
+        recording = _open(entry, [*typed.values()])
     except RecordingError:
         if entry.rate_hz or not rate_hz:
             raise
-        recording = _open(entry := entry.model_copy(update={"rate_hz": rate_hz}), distinct)
+        recording = _open(entry := entry.model_copy(update={"rate_hz": rate_hz}), [*typed.values()])
     stream = recording.stream
     own = {key: recording.properties.get(key) for key in ("label", "severity", "condition")}
     own, listed = {key: value for key, value in own.items() if value}, entry.model_dump(exclude_none=True)
@@ -214,8 +216,14 @@ def _unlike(one: Example, other: Example, cure: str) -> RecordingError:
 
 
 def _one_rate(examples: Sequence[Example], wanted_hz: float | None) -> float:
-    """Resampling down removes a difference in rate. Resampling up would leave an empty band to learn."""
+    """Resampling removes a difference in rate only if it cuts below the slowest logger's anti-alias filter.
+
+    Resampling up would leave an empty band to learn.
+    """
     slowest = min(examples, key=lambda example: example.rate_hz)
+    mixed = any(example.rate_hz * (1 - RATE_TOLERANCE) > slowest.rate_hz for example in examples)
+    if mixed and not wanted_hz:
+        return min(FLAT_SHARE * slowest.rate_hz, WINDOW_RATE_HZ)
     rate_hz = wanted_hz or WINDOW_RATE_HZ
     if slowest.rate_hz >= rate_hz * (1 - RATE_TOLERANCE):
         return rate_hz

@@ -15,7 +15,6 @@ from edge.diagnose.runtime import open_session
 from edge.records import Samples
 from edge.train.kelm import KELM
 from edge.train.mrmr import Select
-from edge.train.scatter import Discriminant
 
 OPSET = 17
 OPSETS = {"": OPSET, "ai.onnx.ml": 1}
@@ -75,16 +74,6 @@ def _select_nodes(scope: Any, operator: Any, container: Any) -> None:
     kept.add_to(scope, container)
 
 
-def _discriminant_shapes(operator: Any) -> None:
-    operator.outputs[0].type = DoubleTensorType([None, operator.raw_operator.matrix_.shape[1]])
-
-
-def _discriminant_nodes(scope: Any, operator: Any, container: Any) -> None:
-    matrix = operator.raw_operator.matrix_
-    product = op.OnnxMatMul(operator.inputs[0], matrix, op_version=OPSET, output_names=operator.outputs)
-    product.add_to(scope, container)
-
-
 def _kelm_outputs(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
     operator = scope.declare_local_operator("FanwatchKELM", model)
     operator.inputs = inputs
@@ -97,6 +86,3 @@ skl2onnx.update_registered_converter(
     KELM, "FanwatchKELM", _kelm_shapes, _kelm_nodes, parser=_kelm_outputs, options={"zipmap": [False]}
 )
 skl2onnx.update_registered_converter(Select, "FanwatchSelect", _select_shapes, _select_nodes)
-skl2onnx.update_registered_converter(
-    Discriminant, "FanwatchDiscriminant", _discriminant_shapes, _discriminant_nodes
-)

@@ -62,14 +62,15 @@ class Chain:
     """How a recipe's features become a model.
 
     `choose` picks the columns. Without it, folds decide how many of mRMR's to keep, and those are projected.
-    The first `unwatched` columns say nothing of whether a window is strange. With `headroom`, a window is
-    not `normal` if a feature is that far above any healthy one's.
+    The first `unwatched` columns stay out of the distance. With `headroom`, a window is not `normal` if a
+    feature is that far above any healthy one's; the `peaks`, since tones move with speed, share the highest.
     """
 
     classifier: str = "kelm"
     choose: Callable[[Samples, Rows], Any] | None = None
     unwatched: int = 0
     headroom: float | None = None
+    peaks: range = range(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,12 +153,7 @@ def fit(table: Table, chain: Chain, line_faults: tuple[str, ...] = (), seed: int
     limit *= UNSEEN_DRIFT if folds.split == "time" else 1
     faults = np.array([label.fault for label in classes])[codes]
     lines = (_line(fault, column, table.features, faults) for column, fault in enumerate(line_faults, width))
-    ceiling = None
-    if chain.headroom and "normal" in faults:
-        healthy = np.vstack(
-            [each[faults == "normal"] for each in (table.features, table.altered) if each is not None]
-        )
-        ceiling = tuple((healthy.max(axis=0) + chain.headroom).round(3).tolist())
+    ceiling = _ceiling(table.take(faults == "normal"), chain)
     return Fitted(
         classes, chosen, pipeline, sharpness, watched, gate, limit, ceiling, tuple(filter(None, lines))
     )
@@ -248,6 +244,16 @@ def _guard(rows: _Rows) -> tuple[Gate, float]:
         distances.append(to_each[np.arange(len(to_each)), held.classes])
     limit = max(float(np.quantile(np.concatenate(distances), FAMILIAR_SHARE)), 1e-6)
     return fit_gate(rows.features, rows.classes, rows.recordings), limit
+
+
+def _ceiling(healthy: Table, chain: Chain) -> tuple[float, ...] | None:
+    if not (chain.headroom and len(healthy.features)):
+        return None
+    highest = np.vstack([each for each in (healthy.features, healthy.altered) if each is not None]).max(
+        axis=0
+    )
+    highest[chain.peaks] = highest[chain.peaks].max(initial=-np.inf)
+    return tuple((highest + chain.headroom).round(3).tolist())
 
 
 def _line(fault: str, column: int, features: Samples, faults: Any) -> FaultLine | None:

@@ -76,7 +76,9 @@ def spelt_alike(entries: list[Entry]) -> list[Entry]:
 
     def form(column: str, word: str) -> str:
         key = re.sub(r"(?<=\d),(?=\d)", ".", normalize("NFKC", word).casefold().rstrip("."))
-        return forms.setdefault((column, re.sub(r"\s|(?<=[^\W\d])[_-](?=[^\W\d])", "", key)), word)
+        return forms.setdefault(
+            (column, re.sub(r"\s|(?<=[^\W\d])[_-](?=[^\W\d])", "", key)), normalize("NFC", word)
+        )
 
     columns = ("label", "severity", "condition", "bearing")
     return [

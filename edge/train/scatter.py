@@ -69,18 +69,20 @@ class Gate:
     `centres` is classes × `CENTRES` × features.
     """
 
+    mean: Samples
     matrix: Samples
     centres: Samples
 
     def distances(self, features: Samples) -> Samples:
-        squares = squared_distances(features @ self.matrix, np.concatenate(self.centres))
+        squares = squared_distances((features - self.mean) @ self.matrix, np.concatenate(self.centres))
         return np.sqrt(squares.reshape(len(features), -1, CENTRES).min(axis=2))
 
 
 def fit_gate(features: Samples, classes: Rows, recordings: Rows) -> Gate:
     matrix = whitening(features, classes, recordings) / np.sqrt(features.shape[1])
-    white = features @ matrix
-    return Gate(matrix, np.array([_centres(white[classes == each]) for each in np.unique(classes)]))
+    mean = features.mean(axis=0)
+    white = (features - mean) @ matrix
+    return Gate(mean, matrix, np.array([_centres(white[classes == each]) for each in np.unique(classes)]))
 
 
 def _centres(rows: Samples) -> Samples:

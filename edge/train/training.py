@@ -17,6 +17,7 @@ from edge.diagnose.classifier import Classifier, Verdict
 from edge.diagnose.metadata import FORMAT, FORMAT_KEY, Metadata
 from edge.errors import ConfigError, ModelError, RecordingError
 from edge.features import DEFAULT_RECIPE, Recipe, Settings
+from edge.features.recipes import peak_columns
 from edge.formats.contents import refusing
 from edge.train import card
 from edge.train.datasets import Dataset
@@ -30,12 +31,8 @@ from edge.train.splits import SPLITS, Folds, choose_folds
 from edge.train.transformer import as_recipe, learner
 from edge.train.vmd_chain import choose_columns
 
-_CHAINS = {
-    # Entropy follows the tones, which change with load. 8 dB is 2.5 times the amplitude.
-    DEFAULT_RECIPE: Chain(unwatched=20, headroom=0.8 * math.log(10)),
-    "rcmvmaape": Chain("kelm", mrmr),
-    "vmd": Chain("svm", choose_columns),
-}
+_PAPERS_CHAINS = {"rcmvmaape": Chain("kelm", mrmr), "vmd": Chain("svm", choose_columns)}
+_HEADROOM = 0.8 * math.log(10)  # 8 dB, or 2.5 times the amplitude
 _WINDOWS_FOR_SETTINGS = 120
 _WINDOWS_CHECKED = 500
 _HASH_DIGITS = 16
@@ -49,9 +46,9 @@ class Trained:
     card: str
     scores: tuple[Score, ...]
 
-    def save(self, path: Path) -> Path:
+    def save(self, path: str | Path) -> Path:
         """Write the model, and return its card, beside it. A daemon starting meanwhile reads a whole file."""
-        check_target(path)
+        check_target(path := Path(path))
         try:
             for target, content in ((path.with_suffix(".md"), self.card.encode()), (path, self.model)):
                 unfinished = target.with_name(f".{target.name}.part")
@@ -105,13 +102,15 @@ def train(
 @threadpool_limits.wrap(1)
 def evaluate(
     dataset: Dataset,
-    recipes: Sequence[str | Recipe] = (DEFAULT_RECIPE,),
-    classifiers: Sequence[str | None] = (None,),
+    recipes: str | Recipe | Sequence[str | Recipe] = DEFAULT_RECIPE,
+    classifiers: str | Sequence[str | None] | None = None,
     split: str | None = None,
     seed: int = 0,
     progress: Progress = quietly,
 ) -> list[Score]:
     """Each recipe with each classifier (None for its own), all on the same folds."""
+    recipes = [recipes] if isinstance(recipes, str | Recipe) else recipes
+    classifiers = [classifiers] if isinstance(classifiers, str | None) else classifiers
     _check(dataset, classifiers, split)
     scores = []
     for recipe in [as_recipe(recipe) for recipe in recipes]:
@@ -128,7 +127,7 @@ def evaluate_model(model: Classifier, dataset: Dataset, progress: Progress = qui
             f"the model takes {', '.join(model.channels)} at {model.rate_hz:g} Hz, and {dataset.name} has "
             f"{', '.join(dataset.channels)} at {dataset.rate_hz:g} Hz; name one of --channels for each"
         )
-    features = partial(model.recipe.extract, **model.metadata.settings)
+    features = partial(model.recipe.vector, **model.metadata.settings)
     return _score_saved(model, extract(dataset, features, progress=progress))
 
 
@@ -137,7 +136,7 @@ class _Trainer:
 
     def __init__(self, dataset: Dataset, recipe: Recipe, seed: int, progress: Progress) -> None:
         self._dataset, self._recipe, self._seed, self._progress = dataset, recipe, seed, progress
-        self._chain, self._learn = _CHAINS.get(recipe.name, Chain()), learner(recipe)
+        self._chain, self._learn = _chain(recipe, dataset), learner(recipe)
         self._settings: Settings = {}
         self._races: dict[str, float] = {}
         if recipe.name == DEFAULT_RECIPE and dataset.orders:
@@ -196,8 +195,16 @@ class _Trainer:
         return model_file(fitted, metadata, finite[evenly(len(finite), _WINDOWS_CHECKED)]), table
 
     def _extract(self, settings: Settings, progress: Progress) -> Table:
-        features = partial(self._recipe.extract, **settings)
+        features = partial(self._recipe.vector, **settings)
         return extract(self._dataset, features, self._chain.choose is None, self._seed, progress)
+
+
+def _chain(recipe: Recipe, dataset: Dataset) -> Chain:
+    if recipe.name != DEFAULT_RECIPE:
+        return _PAPERS_CHAINS.get(recipe.name, Chain())
+    # The vector opens with entropy and peaks. Both follow tones that change with the load.
+    peaks = peak_columns(len(dataset.channels))
+    return Chain(unwatched=peaks.stop, headroom=_HEADROOM, peaks=peaks)
 
 
 def _score_saved(model: Classifier, table: Table) -> Score:

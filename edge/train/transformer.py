@@ -45,9 +45,8 @@ class Features(TransformerMixin, BaseEstimator):
         self.recipe_, self.n_channels_in_ = as_recipe(self.recipe), windows.shape[1]
         self.settings_ = self.settings or {}
         if (learn := learner(self.recipe_)) and not self.settings:
-            classes = np.unique(np.zeros(len(windows)) if y is None else np.asarray(y), return_inverse=True)[
-                1
-            ]
+            labels = np.zeros(len(windows)) if y is None else np.asarray(y)
+            _, classes = np.unique(labels, return_inverse=True)
             self.settings_ = learn(list(windows), classes, self.random_state)
         return self
 
@@ -57,7 +56,7 @@ class Features(TransformerMixin, BaseEstimator):
         if windows.shape[1] != self.n_channels_in_:
             raise ValueError(f"it was fitted to {self.n_channels_in_} channels, not {windows.shape[1]}")
         return np.array(
-            [self.recipe_.extract(Window(each, self.rate_hz), **self.settings_) for each in windows]
+            [self.recipe_.vector(Window(each, self.rate_hz), **self.settings_) for each in windows]
         )
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> NDArray[np.object_]:

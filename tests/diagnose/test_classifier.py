@@ -68,10 +68,18 @@ def test_a_class_that_its_fault_line_contradicts_is_not_named(model, cwru):
     assert shares(verdicts(model, cwru / "160.mat"))["inner_race"] < 0.05  # its spectrum is an inner race's
 
 
-def test_a_healthy_machine_with_one_tone_grown_is_not_normal(model, cwru):
+@pytest.mark.parametrize(("hz", "g"), [(30, 0.05), (2500, 0.3), (4000, 0.3)])
+def test_a_healthy_machine_with_one_tone_grown_is_not_normal(model, cwru, hz, g):
     window = next(cut_windows(open_recording(cwru / "97.mat").blocks(), [0, 1]))
-    unbalance = 0.05 * np.sin(2 * np.pi * 30 * np.arange(2048) / 12_000)
-    assert model.classify(Window(window.samples + unbalance, 12_000)).fault == "unknown"
+    tone = g * np.sin(2 * np.pi * hz * np.arange(2048) / 12_000)
+    assert model.classify(Window(window.samples + tone, 12_000)).fault == "unknown"
+
+
+def test_a_clear_fault_line_overrules_normal(model, cwru):
+    window = next(cut_windows(open_recording(cwru / "97.mat").blocks(), [0, 1]))
+    features, line = model.features(window), model.metadata.lines[0]
+    features[line.column] = line.veto + 0.01
+    assert model.judge(features).fault == "unknown"
 
 
 def test_other_rigs_are_unknown(model, recordings):

@@ -6,6 +6,7 @@ from scipy.signal import get_window, lfilter
 
 from edge.acquire.windows import Window
 from edge.features import find_recipe, spectral
+from edge.features.recipes import peak_columns
 from edge.train.fitting import LEAST_LINE_EVIDENCE
 
 ORDERS = {"inner_race": 5.415, "outer_race": 3.585}
@@ -28,7 +29,8 @@ def naive_levels(x):
         np.log(power[:, low:high].mean(1)) if low < 64 else np.log(power[:, low:high]).mean(1)
         for low, high in pairwise(spectral.BAND_EDGES)
     ]
-    return np.transpose(bands) - np.log(power[:, 64:816]).mean(1, keepdims=True)
+    peaks = np.log(power[:, 64:816].reshape(len(x), 8, 94).max(2))
+    return np.c_[np.transpose(bands), peaks] - np.log(power[:, 64:816]).mean(1, keepdims=True)
 
 
 def naive_envelope(x):
@@ -53,7 +55,7 @@ def naive_evidence(logs, order, shaft):
 def test_kernels_equal_their_naive_twins(seed):
     x, shaft = noise(seed, seed + 1) * 10.0 ** (3 * seed - 6), 2.1 + seed
     envelope = naive_envelope(x)
-    assert spectral.band_levels(np.fft.rfft(x)) == pytest.approx(naive_levels(x))
+    assert np.hstack(spectral.band_levels(np.fft.rfft(x))) == pytest.approx(naive_levels(x))
     assert spectral.envelope_spectrum(np.fft.rfft(x)) == pytest.approx(envelope)
     means = [(abs(envelope[:, 2 * a : 2 * b]) ** 2).mean(1) for a, b in pairwise(spectral.ENVELOPE_EDGES)]
     assert spectral.envelope_levels(envelope) == pytest.approx(np.log(means).T)
@@ -97,4 +99,9 @@ def test_a_speed_that_a_window_cannot_resolve_gives_no_evidence(rpm):
 def test_every_feature_has_a_name_of_its_own(name, settings):
     recipe = find_recipe(name)
     names = recipe.names(["DE", "FE"], 12_000, **settings)
-    assert len(set(names)) == len(recipe.extract(Window(noise(0), 12_000), **settings))
+    assert len(set(names)) == len(recipe.vector(Window(noise(0), 12_000), **settings))
+
+
+def test_the_peaks_lie_where_training_looks_for_them():
+    names = find_recipe("robust").names(["DE", "FE", "BA"], 12_000)
+    assert [column for column, name in enumerate(names) if " peak " in name] == list(peak_columns(3))

@@ -72,10 +72,10 @@ def test_a_faulty_manifest_is_refused_with_the_cause(tmp_path, rows, cause):
         load_dataset(manifest(tmp_path, f"file,label,rpm\n{rows}\n"))
 
 
-def test_mixed_rates_are_resampled_down_and_never_up(tmp_path):
+def test_mixed_rates_are_resampled_to_below_the_slowest_loggers_filter_and_never_up(tmp_path):
     write(tmp_path / "normal/a.npz", signal("normal", 0), 48_000)
     write(tmp_path / "rub/a.npz", signal("rub", 0), 5120)
-    assert load_dataset(tmp_path).rate_hz == 5120
+    assert load_dataset(tmp_path).rate_hz == 4096
     with pytest.raises(RecordingError, match=r"\(rub\) has 5120 samples a second"):
         load_dataset(tmp_path, model_rate_hz=12_000)
 

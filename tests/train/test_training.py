@@ -4,8 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.signal import decimate
 
 from edge.acquire.windows import Window
+from edge.config.bearings import CATALOGUE
 from edge.diagnose.classifier import Classifier, Verdict, load_model
 from edge.diagnose.metadata import Label
 from edge.errors import ModelError
@@ -77,6 +79,37 @@ def test_labels_that_mean_nothing_score_no_better_than_chance_and_lack_confidenc
     assert summary["confidence"] < 0.7
 
 
+def test_a_class_that_differs_by_its_sample_rate_alone_cannot_be_learnt(tmp_path):
+    for take, noise in enumerate(np.random.default_rng(0).standard_normal((8, 1, 120_000))):
+        if take % 2:
+            write(tmp_path / f"rub/{take}.npz", decimate(noise, 4), 12_000)
+        else:
+            write(tmp_path / f"normal/{take}.npz", noise, 48_000)
+    summary = evaluate(load_dataset(tmp_path))[0].summary()
+    assert (summary["right"] + summary["healthy_normal"]) / 2 < 0.7
+
+
+@pytest.mark.parametrize(("tone", "hiss"), [(0.3, 1), (1, 1e-4)])
+def test_a_fault_that_is_one_high_tone_is_learnt_however_faint_or_loud(tmp_path, tone, hiss):
+    for take, noise in enumerate(np.random.default_rng(0).standard_normal((6, 1, 36_000))):
+        mesh = take % 2 * tone * np.sin(2 * np.pi * 2300 * np.arange(36_000) / 12_000)
+        write(tmp_path / ("gear" if take % 2 else "normal") / f"{take}.npz", hiss * noise + mesh)
+    summary = evaluate(load_dataset(tmp_path))[0].summary()
+    assert min(summary["right"], summary["healthy_normal"]) > 0.9
+
+
+def test_what_is_held_out_changes_nothing_in_a_model(tmp_path):
+    rows = [f"{label}/{take}.npz,{label}," for label in ("normal", "rub") for take in (0, 1)]
+    rows += ["normal/aside.npz,normal,yes", "rub/aside.npz,rub,yes"]
+    (folders(tmp_path) / "manifest.csv").write_text("\n".join(["file,label,hold_out", *rows]))
+    models = set()
+    for hz in (900, 4000):
+        write(tmp_path / "normal/aside.npz", signal(hz, 50))
+        write(tmp_path / "rub/aside.npz", signal(hz + 300, 51))
+        models.add(train(load_dataset(tmp_path, rpm=1750, orders=CATALOGUE["6205"]), split="time").model)
+    assert len(models) == 1
+
+
 def test_a_recipe_learns_its_settings_from_training_windows_alone(rig):
     counts = []
 
@@ -89,6 +122,12 @@ def test_a_recipe_learns_its_settings_from_training_windows_alone(rig):
     *folds, final = counts
     assert sum(final - count for count in folds) == final
     assert Classifier(trained.model).metadata.settings == {"scales": 6}
+
+
+def test_a_recipe_may_give_a_table_of_features(tmp_path):
+    recipe = Recipe("table", lambda window: window.entropy.reshape(4, 5))
+    train(load_dataset(folders(tmp_path / "rig")), recipe).save(path := f"{tmp_path}/table.onnx")
+    assert says(load_model(path), "rub") == "rub"
 
 
 def test_the_vmd_chain_becomes_a_model_like_any_other(tmp_path, monkeypatch):
@@ -184,4 +223,4 @@ def test_the_example_shows_that_the_daemon_agrees(monkeypatch, capsys):
 def test_snapshots_of_one_window_each_are_enough(tmp_path):
     for take, label in enumerate(["normal", "rub"] * 12):
         write(tmp_path / label / f"{take}.npz", signal(label, take, seconds=0.2))
-    assert evaluate(load_dataset(tmp_path), classifiers=["svm"])[0].summary()["accuracy"] == 1
+    assert evaluate(load_dataset(tmp_path), classifiers="svm")[0].summary()["accuracy"] == 1
