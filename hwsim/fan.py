@@ -24,7 +24,7 @@ SETTINGS = {
 """What an analyst would put in this fan's configuration."""
 
 # Order → mm/s RMS at full speed: on a healthy fan, and what each fault adds at size 1.
-_HEALTHY_LINES = {1: 1.4, 2: 0.35, 3: 0.12, BLADES: 0.7, 2 * BLADES: 0.15}
+_HEALTHY_LINES: dict[float, float] = {1: 1.4, 2: 0.35, 3: 0.12, BLADES: 0.7, 2 * BLADES: 0.15}
 _FAULT_LINES: dict[str, dict[float, float]] = {
     "unbalance": {1: 9.0},
     "misalignment": {1: 1.5, 2: 6.5, 3: 1.5},
@@ -148,7 +148,7 @@ class SimulatedFan:
 
 
 def _tones(turns: Samples, sizes: dict[str, float]) -> Samples:
-    lines: dict[float, float] = {order: mm_s for order, mm_s in _HEALTHY_LINES.items()}
+    lines = dict(_HEALTHY_LINES)
     for fault, added in _FAULT_LINES.items():
         for order, mm_s in added.items() if sizes[fault] else ():
             lines[order] = lines.get(order, 0) + sizes[fault] * mm_s

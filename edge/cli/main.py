@@ -34,7 +34,11 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, run, check, replay, info, analyze, record, fetch, train, reproduce, baseline, alarms, tags, history, install, standin, bench):  # fmt: skip
+_IN_ORDER_OF_HELP = (
+    demo, run, check, replay, info, analyze, record, fetch, train, reproduce,
+    baseline, alarms, tags, history, install, standin, bench,
+)  # fmt: skip
+for module in _IN_ORDER_OF_HELP:
     app.add_typer(module.app)
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from edge.config.daq import Daq, Wiring
 from edge.config.history import History, Web
@@ -40,11 +40,16 @@ class Config(Section):
     channels: Annotated[tuple[Sensor, ...], Field(max_length=MAX_CHANNELS)] = ()
     daq: Daq = Field(default_factory=Daq)
     model: Model = Field(default_factory=Model)
-    analysis: Analysis = Field(default_factory=Analysis)
+    analysis: Analysis = Field(default_factory=Analysis, validate_default=True)
     alarms: Alarms = Field(default_factory=Alarms)
     mqtt: Mqtt = Field(default_factory=Mqtt)
     history: History = Field(default_factory=History)
     web: Web = Field(default_factory=Web)
+
+    @field_validator("analysis")
+    @classmethod
+    def _frames_hold_enough_turns(cls, analysis: Analysis, info: ValidationInfo) -> Analysis:
+        return analysis.at_speed(info.data["machine"].rpm) if "machine" in info.data else analysis
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

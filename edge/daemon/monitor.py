@@ -87,11 +87,12 @@ class Monitor:
 
                 self.page = stack.enter_context(closing(Page(folder, config, role, self._tags)))
                 log.info("serving the page", url=self.page.url)
+            # Compiling starves other threads, so it comes before the broker is given a pulse to miss.
+            _warm_up(config, source.channel_names, model)
             if config.mqtt.url:
                 from edge.uplink.sender import Uplink
 
                 self._uplink = stack.enter_context(closing(Uplink(config, role, self._journal, self._tags)))
-            _warm_up(config, source.channel_names, model)
             self._pipeline = Pipeline(
                 config, source.channel_names, model, self._baseline.baseline, self._journal.standing()
             )

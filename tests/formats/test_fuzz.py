@@ -82,4 +82,6 @@ if __name__ == "__main__":
         resource.setrlimit(resource.RLIMIT_DATA, (2**32,) * 2)
     fuzz(Path(sys.argv[1]), rounds)
     if sys.platform == "linux":
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 600 * 1024
+        # Unlike getrusage, this leaves out what the parent process had before the fork.
+        peak_kib = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+        assert int(peak_kib) < 600 * 1024

@@ -100,7 +100,7 @@ def test_an_alarm_gives_its_report_and_a_capture_that_shows_the_fault_again(rig,
 
 def test_trends_export_from_the_page_and_the_command(rig, fanwatch):
     def rows(text):
-        return [row for row in csv.DictReader(io.StringIO(text)) if row["rpm"]]
+        return [row for row in csv.DictReader(io.StringIO(text)) if row.get("rpm")]
 
     served = wait_for(lambda: rows(rig.get("/trends.csv").body.decode("utf-8-sig")))
     start = served[0]["time_utc"]
