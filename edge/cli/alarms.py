@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Option, Typer
 
 from edge.cli import options
 from edge.cli.output import print_error, print_json, print_table
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from edge.alarms.lifecycle import Request
 
 app = Typer()
-group = Typer(invoke_without_command=True, rich_markup_mode=None)
+group = options.state_commands("List, acknowledge, shelve, export and test alarms.", default="list")
 app.add_typer(group, name="alarms")
 
 Kind = Annotated[str, Argument(metavar="KIND", help="The kind of alarm, such as inner_race.")]
@@ -30,21 +30,6 @@ _COLUMNS = (
     "seq", "utc", "fan", "role", "kind", "change", "active", "state", "priority", "fault", "channel",
     "severity", "since", "evidence", "dissent", "advice", "shelved_until", "by", "id",
 )  # fmt: skip
-
-
-@group.callback()
-def alarms(
-    context: Context,
-    config_file: options.ConfigFile = None,
-    state: options.State = None,
-    as_json: options.Json = False,
-) -> None:
-    """List, acknowledge, shelve, export and test alarms."""
-    if context.invoked_subcommand is None:
-        show(config_file, state, as_json)
-    else:
-        given = {"config_file": config_file, "state": state, "as_json": as_json}
-        context.default_map = {context.invoked_subcommand: given}
 
 
 @group.command("list")

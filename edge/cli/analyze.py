@@ -14,14 +14,10 @@ from edge.errors import ConfigError
 if TYPE_CHECKING:
     from edge.analysis.recordings import Job
     from edge.analysis.result import Result
-    from edge.config import Config
     from edge.diagnose.baseline import Baseline
 
 app = Typer()
 
-Orders = Annotated[
-    str | None, Option(metavar="INNER,OUTER,SPIN,CAGE", help="The bearing's frequencies over shaft speed.")
-]
 Healthy = Annotated[
     list[str] | None,
     Option(metavar="FILE", help="Healthy recordings (a file, folder or pattern), or a stored baseline.json."),
@@ -33,7 +29,7 @@ def analyze(
     files: options.Files,
     rpm: options.Rpm = None,
     bearing: options.Bearing = None,
-    orders: Orders = None,
+    orders: options.Orders = None,
     baseline: Healthy = None,
     model: options.ModelName = None,
     config_file: options.ConfigFile = None,
@@ -47,11 +43,12 @@ def analyze(
     from edge.analysis.recordings import Job, analyze_all
     from edge.analysis.trend import follow
     from edge.config import load_config, override
+    from edge.config.bearing_options import with_bearing
     from edge.diagnose.inputs import Choices
     from edge.formats import find_recordings
 
     config = override(load_config(config_file), model={"file": model}, machine={"rpm": rpm})
-    job = Job(_with_bearing(config, bearing, orders), Choices(options.split_channels(channels), rate, unit))
+    job = Job(with_bearing(config, bearing, orders), Choices(options.split_channels(channels), rate, unit))
     paths = find_recordings(files)
     if baseline:
         job = replace(job, baseline=_baseline(baseline, job))
@@ -70,25 +67,6 @@ def analyze(
         write_analysis(report, results, job)
     if any(result.refused for result in results):
         raise Exit(2)
-
-
-def _with_bearing(config: "Config", bearing: str | None, orders: str | None) -> "Config":
-    """The option stands for every channel, whatever the configuration says."""
-    from edge.config import override
-
-    if bearing is None and orders is None:
-        return config
-    if bearing is not None and orders is not None:
-        raise ConfigError("give --bearing or --orders, not both")
-    if orders is not None and orders.count(",") != 3:
-        raise ConfigError(f"--orders {orders}: give four numbers, INNER,OUTER,SPIN,CAGE")
-    none = {"bearing": None, "geometry": None, "orders": None}
-    sensors = tuple(sensor.model_copy(update=none) for sensor in config.channels)
-    config = config.model_copy(
-        update={"machine": config.machine.model_copy(update=none), "channels": sensors}
-    )
-    given = orders and [order.strip() for order in orders.split(",")]
-    return override(config, machine={"bearing": bearing, "orders": given})
 
 
 def _baseline(given: Sequence[str], job: "Job") -> "Baseline":

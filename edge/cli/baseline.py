@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Option, Typer
 
 from edge.cli import options
 from edge.cli.output import print_json, print_table
@@ -13,26 +13,11 @@ if TYPE_CHECKING:
     from edge.diagnose.baseline import Baseline
 
 app = Typer()
-group = Typer(invoke_without_command=True)
+group = options.state_commands("Learn, show and reset what healthy looks like.", default="show")
 app.add_typer(group, name="baseline")
 
 Healthy = Annotated[list[str] | None, Argument(metavar="[FILE]...", help="Recordings of the healthy fan.")]
 Hours = Annotated[float | None, Option(help="Steady running to learn from at each speed.")]
-
-
-@group.callback()
-def baseline(
-    context: Context,
-    config_file: options.ConfigFile = None,
-    state: options.State = None,
-    as_json: options.Json = False,
-) -> None:
-    """Learn, show and reset what healthy looks like."""
-    if context.invoked_subcommand is None:
-        show(config_file, state, as_json)
-    else:
-        given = {"config_file": config_file, "state": state, "as_json": as_json}
-        context.default_map = {context.invoked_subcommand: given}
 
 
 @group.command()
@@ -46,17 +31,18 @@ def learn(
     unit: options.Unit = None,
     rpm: options.Rpm = None,
     bearing: options.Bearing = None,
+    orders: options.Orders = None,
     as_json: options.Json = False,
 ) -> None:
     """Replace the baseline: from recordings, or else from the running fan, starting now."""
     from edge.config import load_config, override
+    from edge.config.bearing_options import with_bearing
     from edge.diagnose.baseline import Baseline
     from edge.store.baseline import replace_baseline
     from edge.store.folder import state_folder
 
-    config = override(
-        load_config(config_file), machine={"rpm": rpm, "bearing": bearing}, analysis={"baseline_hours": hours}
-    )
+    config = with_bearing(load_config(config_file), bearing, orders)
+    config = override(config, machine={"rpm": rpm}, analysis={"baseline_hours": hours})
     folder = state_folder(config, state)
     if files:
         from edge.analysis.recordings import Job, learn_baseline
@@ -74,7 +60,7 @@ def learn(
     _show(folder, learnt, as_json)
 
 
-@group.command()
+@group.command("show")
 def show(
     config_file: options.ConfigFile = None, state: options.State = None, as_json: options.Json = False
 ) -> None:

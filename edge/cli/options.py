@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option, Typer
 
 Files = Annotated[list[str], Argument(metavar="FILE...", help="Recordings, folders or patterns.")]
 Channels = Annotated[str | None, Option(metavar="A,B", help="Channel names, or signal numbers from 1.")]
@@ -11,6 +11,9 @@ Rate = Annotated[float | None, Option(metavar="HZ", help="Sample rate, where the
 Unit = Annotated[str | None, Option(metavar="g|m/s2", help="Unit, where the file does not say.")]
 Rpm = Annotated[float | None, Option(help="Nominal shaft speed; the true one is found near it.")]
 Bearing = Annotated[str | None, Option(metavar="NUMBER", help="Bearing catalogue number, such as 6205.")]
+Orders = Annotated[
+    str | None, Option(metavar="INNER,OUTER,SPIN,CAGE", help="The bearing's frequencies over shaft speed.")
+]
 ModelName = Annotated[
     str | None, Option("--model", metavar="NAME|PATH", help="A shipped model or .onnx file.")
 ]
@@ -25,3 +28,22 @@ Json = Annotated[bool, Option("--json", help="One JSON object a line on stdout."
 
 def split_channels(channels: str | None) -> tuple[str, ...] | None:
     return None if channels is None else tuple(name.strip() for name in channels.split(","))
+
+
+def state_commands(summary: str, default: str) -> Typer:
+    """Commands on a state folder. Shared options may come first, and with no command `default` runs."""
+    group = Typer(invoke_without_command=True, rich_markup_mode=None)
+
+    @group.callback(help=summary)
+    def _(
+        context: Context, config_file: ConfigFile = None, state: State = None, as_json: Json = False
+    ) -> None:
+        given = {"config_file": config_file, "state": state, "as_json": as_json}
+        if context.invoked_subcommand:
+            context.default_map = {context.invoked_subcommand: given}
+        else:
+            (command,) = (each.callback for each in group.registered_commands if each.name == default)
+            assert command
+            command(**given)
+
+    return group

@@ -30,6 +30,7 @@ def replay(
     unit: options.Unit = None,
     rpm: options.Rpm = None,
     bearing: options.Bearing = None,
+    orders: options.Orders = None,
     state: options.State = None,
     web: options.Web = None,
     as_json: options.Json = False,
@@ -37,6 +38,7 @@ def replay(
     """Run the monitor on recordings."""
     from edge.cli.watching import JsonDisplay, TextDisplay, watch
     from edge.config import load_config, override
+    from edge.config.bearing_options import with_bearing
     from edge.diagnose.classifier import load_model
     from edge.diagnose.inputs import Choices
     from edge.formats import find_recordings
@@ -46,9 +48,9 @@ def replay(
 
     pace = _pace(speed)
     config = override(
-        _apart_from_the_fan(load_config(config_file)),
+        with_bearing(_apart_from_the_fan(load_config(config_file)), bearing, orders),
         model={"file": model},
-        machine={"rpm": rpm, "bearing": bearing},
+        machine={"rpm": rpm},
         mqtt={"url": broker},
         web={"port": web},
     )

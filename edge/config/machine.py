@@ -1,5 +1,6 @@
 """The machine, and where on it each sensor sits."""
 
+import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,6 +11,10 @@ from edge.config.section import Positive, Section
 
 Ratio = Annotated[float, Field(ge=0.01, le=100)]
 Standard = Literal["14694-BV-3", "14694-BV-4", "20816-3-medium", "20816-3-large"]
+
+FRAME_TURNS = 27
+"""A bearing of unknown make needs 24, and the shaft may run 8 % under its nominal speed."""
+LONGEST_DEFAULT_FRAME_S = 20.0
 
 
 class Machine(Bearing):
@@ -64,9 +69,9 @@ class Analysis(Section):
     hop: Annotated[int, Field(ge=64, le=120_000)] = 2048
     """Samples from the start of one window to the start of the next."""
     frame_s: Annotated[float, Field(ge=0.5, le=60)] = 4.0
-    """Length of the frames that levels and spectra are taken from. It should hold 16 turns or more."""
+    """Length of the frames that levels and spectra are taken from. Left out, it is longer below 405 rpm."""
     frame_hop_s: Annotated[float, Field(ge=0.25, le=60)] = 2.0
-    """Time from one frame to the next."""
+    """Time from one frame to the next. Left out, it grows with the frame below 405 rpm."""
     learn_baseline: bool = True
     """Learn a baseline unasked where there is none. If false, only `fanwatch baseline learn` starts one."""
     baseline_hours: Annotated[float, Field(ge=0.005, le=2000)] = 24.0
@@ -77,3 +82,13 @@ class Analysis(Section):
         if self.frame_hop_s > self.frame_s:
             raise ValueError("frame_hop_s is longer than frame_s, so some of the signal would go unseen")
         return self
+
+    def at_speed(self, rpm: float | None) -> Self:
+        """With frames long enough for a shaft this slow, unless their length was set."""
+        needed_s = min(math.ceil(FRAME_TURNS * 60 / rpm), LONGEST_DEFAULT_FRAME_S) if rpm else 0
+        if needed_s <= self.frame_s or "frame_s" in self.model_fields_set:
+            return self
+        hop_s = self.frame_hop_s if "frame_hop_s" in self.model_fields_set else needed_s / 2
+        # They stay unset, so that another speed laid over the configuration chooses again.
+        settings = dict(self) | {"frame_s": float(needed_s), "frame_hop_s": hop_s}
+        return self.model_construct(self.model_fields_set, **settings)

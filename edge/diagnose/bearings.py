@@ -7,11 +7,13 @@ of all the lines that shafts, belt and mains do not explain.
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from edge.diagnose.casebook import Casebook
 from edge.diagnose.drivetrain import SHORT_NAMES, Drivetrain
+from edge.diagnose.speed import NEAR
 from edge.dsp.envelope import Modulation
 from edge.dsp.shaft import PROMINENT, between_bins
 from edge.dsp.spectra import HANN_BINS
@@ -35,7 +37,9 @@ UNMEASURED_SPEED = (0.975, 1.005)
 DEPTH = 0.45
 """The first three harmonics together, as a root sum of squares."""
 UNEXPLAINED_DEPTH = 0.8
-"""Any rate at all may be tried, so it takes more. A family with hardly a line beside it takes 0.57."""
+"""Any rate at all may be tried, so it takes more."""
+ALONE = 1.4
+"""An unexplained family with hardly a line beside it is this much stronger."""
 CAGE_DEPTH = 1.75
 """Unequal balls modulate a sound bearing once a cage turn, so only plain impacts count."""
 SHARE = 0.35
@@ -81,6 +85,8 @@ class Family:
     strength: float
     spacing_hz: float = 0.0
     smeared: bool = False
+    sideband_depth: float = 0.0
+    convincing: bool = True
 
     @property
     def sidebands_hz(self) -> Samples:
@@ -89,6 +95,13 @@ class Family:
     @property
     def members_hz(self) -> Samples:
         return np.add.outer(self.hz * HARMONICS, self.spacing_hz * np.arange(-2, 3)).ravel()
+
+
+class Unjudged(NamedTuple):
+    """Defects that the envelope cannot show, and those whose pattern it shows just short of a finding."""
+
+    hidden: list[str]
+    faint: list[str]
 
 
 def find_lines(envelope: Modulation) -> Lines:
@@ -106,8 +119,8 @@ def find_lines(envelope: Modulation) -> Lines:
 
 def assess_bearing(
     book: Casebook, channel: str, envelope: Modulation, lines: Lines, train: Drivetrain, measured: bool
-) -> list[str]:
-    """Write down the channel's bearing faults, and return the defects that it cannot show.
+) -> Unjudged:
+    """Write down the channel's bearing faults, and return the defects that are left open.
 
     `measured` says that the shaft's speed is known well enough to recognise its harmonics.
     """
@@ -119,26 +132,28 @@ def assess_bearing(
 
     # The strongest family takes its lines with it, so that no line is evidence for two defects.
     suspects = [kind for kind in train.defects_hz if kind not in hidden]
-    named = False
+    named, faint = False, []
     while suspects:
         families = [_defect(kind, rest, train, measured) for kind in suspects]
         if "ball" in suspects and not named and max(family.strength for family in families) < 1:
             families += _smeared_ball(envelope, train)
-        best = max(families, key=lambda family: family.strength)
+        # In some bearings two defects strike at nearly one rate, and only their sidebands differ.
+        best = max(families, key=lambda family: (family.strength, family.sideband_depth))
         if best.strength < 1:
             for kind in suspects:
                 book.weigh(kind, channel, max(f.strength for f in families if f.kind == kind), DEADBAND)
+            faint = [best.kind] if best.strength >= DEADBAND and best.convincing else []
             break
         _report(book, channel, best, envelope, rest, train)
         suspects.remove(best.kind)
         rest, named = rest.where(~rest.among(best.members_hz) & ~rest.harmonics_of(best.hz)), True
 
-    unexplained = None if named else _unexplained(rest, lines, train)
+    unexplained = None if named else _unexplained(rest, lines, train, measured)
     if book.weigh("anomaly", channel, unexplained.strength if unexplained else 0, DEADBAND) and unexplained:
         _report(book, channel, unexplained, envelope, rest, train)
     elif not train.bearing and ("anomaly", channel) in book.absent:
         book.rule_out(KINDS, channel)
-    return hidden
+    return Unjudged(hidden, faint)
 
 
 def _hidden(sound: Lines, train: Drivetrain, envelope: Modulation) -> list[str]:
@@ -181,16 +196,17 @@ def _best_family(
         if not depths[0] or np.count_nonzero(depths[:4]) < 2 or strength <= best.strength:
             continue
         family = Family(kind, hz, depths, int(lines.band[first]), strength, spacing_hz)
-        if not _convincing(family, lines, train):
-            family = replace(family, strength=min(strength, DOUBTFUL))
+        sidebands = lines.depths(family.sidebands_hz)
+        enough = np.count_nonzero(depths[:4]) + np.count_nonzero(sidebands) >= 3
+        family = replace(family, sideband_depth=float(sidebands.sum()))
+        if strength >= DEADBAND / ALONE and not (enough and _stands_apart(family, lines, train)):
+            family = replace(family, strength=min(strength, DOUBTFUL), convincing=False)
         best = max(best, family, key=lambda each: each.strength)
     return best
 
 
-def _convincing(family: Family, lines: Lines, train: Drivetrain) -> bool:
-    """It has three lines or more, and they are not a few out of some larger pattern."""
-    if np.count_nonzero(family.depths[:4]) + np.count_nonzero(lines.depths(family.sidebands_hz)) < 3:
-        return False
+def _stands_apart(family: Family, lines: Lines, train: Drivetrain) -> bool:
+    """Its lines are not a few out of some larger pattern."""
     members = lines.among(family.members_hz)
     power = lines.depth**2 * (lines.hz < 3.4 * family.hz)
     own = power[members].sum()
@@ -198,11 +214,9 @@ def _convincing(family: Family, lines: Lines, train: Drivetrain) -> bool:
         return False
     # Every third harmonic of a shaft whose speed was misjudged looks like an outer race, and every
     # twelfth of a broken cage like a ball.
-    steps = {round(family.hz / rate_hz) for rate_hz in (train.shaft_hz, family.spacing_hz) if rate_hz} - {
-        0,
-        1,
-    }
-    return all(power[lines.harmonics_of(family.hz / step) & ~members].sum() < own / 3 for step in steps)
+    steps = {round(family.hz / rate_hz) for rate_hz in (train.shaft_hz, family.spacing_hz) if rate_hz}
+    slower = (lines.harmonics_of(family.hz / step) & ~members for step in steps if step > 1)
+    return all(power[between].sum() < own / 3 for between in slower)
 
 
 def _smeared_ball(envelope: Modulation, train: Drivetrain) -> list[Family]:
@@ -231,21 +245,33 @@ def _smeared_ball(envelope: Modulation, train: Drivetrain) -> list[Family]:
     return [Family("ball", float(rates_hz[rate]), depths[band, rate], int(band), strength, cage_hz, True)]
 
 
-def _unexplained(rest: Lines, every: Lines, train: Drivetrain) -> Family | None:
-    orders = rest.hz / train.shaft_hz
-    # A drive's own hum repeats at the number of poles times synchronous speed, a little over the shaft's.
-    rest = rest.where(orders / np.maximum(2 * (orders // 2), 1) > 1.03)
+def _unexplained(rest: Lines, every: Lines, train: Drivetrain, measured: bool) -> Family | None:
+    rest = _without_drive_hum(rest, train.shaft_hz)
     range_hz = np.multiply(RACE_ORDERS, train.shaft_hz)
     family = _best_family("anomaly", rest, train, range_hz, train.shaft_hz, UNEXPLAINED_DEPTH)
     if np.count_nonzero(family.depths) < 3 or train.shaft_hz < 1.5 * FEWEST_TURNS * rest.step_hz:
         return None
-    # A harmonic of something slower is a gearbox's other shaft, or the like.
+    # With no shaft line to measure the speed by, the blades pass anywhere near their nominal rate.
+    if not measured and train.blade_pass_hz and NEAR[0] <= family.hz / train.blade_pass_hz <= NEAR[1]:
+        return None
+    # A harmonic of something slower is a gearbox's other shaft, or the like. Its own sidebands are not.
     slower_hz = family.hz / np.arange(2, 9)
     slower_hz = slower_hz[abs(slower_hz / train.shaft_hz - 1) > 0.03]
-    if every.depths(slower_hz).max() >= 0.5 * family.depths[0]:
+    sidebands = every.among(family.hz - train.shaft_hz * np.arange(1, RACE_ORDERS[1]))
+    modulated = every.depths(np.array([family.hz - train.shaft_hz]))[0] >= 0.5 * family.depths[0]
+    if every.where(~(sidebands & modulated)).depths(slower_hz).max() >= 0.5 * family.depths[0]:
         return None
     alone = (rest.depth[rest.among(family.members_hz)] ** 2).sum() > 0.8 * (rest.depth**2).sum()
-    return replace(family, strength=family.strength * 1.4) if alone else family
+    return replace(family, strength=family.strength * ALONE) if alone and family.convincing else family
+
+
+def _without_drive_hum(lines: Lines, shaft_hz: float) -> Lines:
+    """A drive's own hum repeats at the number of poles times synchronous speed, a little over the shaft's."""
+    orders = lines.hz / shaft_hz
+    kept = orders / np.maximum(2 * (orders // 2), 1) > 1.03
+    if kept.any():  # a defect at 3.02 orders has its second harmonic there
+        kept |= lines.among(lines.hz[(lines.depth * kept).argmax()] * HARMONICS)
+    return lines.where(kept)
 
 
 def _report(

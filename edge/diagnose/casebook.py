@@ -21,6 +21,9 @@ class Casebook:
             self.absent.add((kind, channel))
         return strength >= 1
 
+    def has_found(self, channel: str) -> bool:
+        return any(finding.channel == channel for finding in self.findings)
+
     def rule_out(self, kinds: Iterable[str], channel: str | None) -> None:
         self.absent.update((kind, channel) for kind in kinds)
 

@@ -73,20 +73,18 @@ def measure(frame: Frame, low_hz: float) -> list[Measured]:
     if not rows or frame.samples.shape[1] < SHORTEST:
         return []
     channels, measured = frame.stream.accelerometers, []
-    samples = frame.samples if len(rows) == len(channels) else frame.samples[rows]
     with np.errstate(all="ignore"):  # what is not finite is left out below
-        for row, signal, spectrum in zip(
-            rows, samples, transform(samples, frame.stream.rate_hz), strict=True
-        ):
-            name, unit, shape = channels[row].name, channels[row].unit or "", moments(signal)
+        spectra = transform(frame.samples, frame.stream.rate_hz)
+        for row in rows:
+            name, unit, shape = channels[row].name, channels[row].unit or "", moments(frame.samples[row])
             if not 1e-12 < shape.rms < 1e12:
                 continue
             calibrated, scale = unit in M_S2_PER_UNIT, M_S2_PER_UNIT.get(unit, 1.0)
-            velocity = velocity_rms(spectrum, low_hz)
+            velocity = velocity_rms(spectra[row], low_hz)
             measured.append(
                 Measured(
                     name, "m/s2" if calibrated else unit, calibrated, frame.sensors[row].lower_bound,
-                    scale, spectrum, shape, velocity and 1000 * scale * velocity,
+                    scale, spectra[row], shape, velocity and 1000 * scale * velocity,
                 )
             )  # fmt: skip
     return measured

@@ -22,6 +22,8 @@ from edge.records import Line
 
 LOWEST_ENVELOPE_RATE_HZ = 2000.0
 SHORTEST_WITHOUT_SPEED_S = 1.0
+IMPULSIVE = 8.0
+"""A lasting kurtosis that no sound bearing explains. Sound gears reach 6 or 7."""
 
 
 class Examination:
@@ -95,6 +97,9 @@ class Examination:
         orders = {channel.name: self._orders(channel) for channel in channels}
         self.features = self._change.features(self.frame, channels, orders)
         growth = self._change.assess(self.books[1], self.speed, channels, self.features)
+        for channel in channels:
+            if channel.name not in growth:
+                self._doubt_impacts(channel)
         self.examined |= {c.name for c in channels if c.name in growth and not c.moments.knocked}
         if why := self._change.why_not(self.speed, channels, growth):
             self._cannot(f"change from the baseline: {why}")
@@ -130,11 +135,22 @@ class Examination:
         for name, envelope in envelopes.items():
             lines = self._lines[name] = bearings.find_lines(envelope)
             book, train = self._book, self.trains[name]
-            for kind in bearings.assess_bearing(book, name, envelope, lines, train, self.speed.measured):
+            left = bearings.assess_bearing(book, name, envelope, lines, train, self.speed.measured)
+            for kind in left.hidden:
                 self._cannot(f"{kind} on {{}}: its line is hidden by another, or beyond the band", name)
+            if left.faint and not book.has_found(name):
+                self._cannot(f"{left.faint[0]} on {{}}: its lines show, but too faintly to name it", name)
+                continue
             self.examined.add(name)
-            if ("anomaly", name) in book.absent and all(f.channel != name for f in book.findings):
+            if ("anomaly", name) in book.absent and not book.has_found(name):
                 book.rule_out(["other_fault"], name)
+
+    def _doubt_impacts(self, channel: Measured) -> None:
+        """Impacts that keep no rhythm name no defect, but with no baseline they cannot pass for health."""
+        name = channel.name
+        if channel.moments.usual_kurtosis > IMPULSIVE and not self._book.has_found(name):
+            self._cannot(f"impacts on {{}}: kurtosis stays over {IMPULSIVE:g}, and no rule names them", name)
+            self.examined.discard(name)
 
     def _speed_in(self, envelopes: list[Modulation]) -> float | None:
         """A well balanced shaft may show nowhere else."""

@@ -24,6 +24,8 @@ from edge.records import Samples
 
 NEAR = (0.92, 1.04)
 """An induction motor runs up to 8 % under a nominal speed that was given without its slip."""
+MISTAKEN = (0.87, 1.13)
+"""Where the shaft is sought next, in case the nominal speed is a little wrong."""
 CREEP = (0.98, 1.02)
 ON_A_DRIVE = (0.15, 1.25)
 FEWEST_TURNS = 8
@@ -157,7 +159,11 @@ class SpeedWatch:
         step_hz, blades = spectra[0].step_hz, (self._machine.blades or 0) * (heard.ratio == 1)
         top_hz = ON_A_DRIVE[1] * expected_hz * max(HARMONICS, blades) + 48 * step_hz
         prominence = np.max([spectrum.prominence(top_hz) for spectrum in spectra], axis=0)
-        near = near_comb(prominence, step_hz, expected_hz, self._machine, blades=blades)
+        _turn_down_hum(prominence, step_hz, self._machine)
+        near = _comb_within(prominence, step_hz, expected_hz, NEAR, blades)
+        if not (near and _rooted(near)):
+            wider = _comb_within(prominence, step_hz, expected_hz, MISTAKEN, blades)
+            near = wider if wider and _rooted(wider) and (not near or wider.score > 2 * near.score) else near
 
         # Far from the expected speed, only the largest velocity line can be the shaft's.
         first = max(int(ON_A_DRIVE[0] * expected_hz / step_hz), FEWEST_TURNS)
@@ -170,7 +176,9 @@ class SpeedWatch:
             return near
         far = best_comb(prominence, step_hz, largest_hz - step_hz, largest_hz + step_hz, blades)
         plain = prominence[round(largest_hz / step_hz)] >= PLAIN and {2, 3, blades} & set(far.harmonics)
-        if not plain or len(far.harmonics) < 3:
+        half = round(largest_hz / step_hz / 2)
+        overtone = half >= FEWEST_TURNS and prominence[half - 1 : half + 2].max() >= PLAIN
+        if not plain or overtone or len(far.harmonics) < 3:
             return near
         if near is None:
             return far
@@ -183,20 +191,30 @@ class SpeedWatch:
 
 
 def near_comb(
-    prominence: Floats,
-    step_hz: float,
-    expected_hz: float,
-    machine: Machine,
-    near: tuple[float, float] = NEAR,
-    blades: int = 0,
+    prominence: Floats, step_hz: float, expected_hz: float, machine: Machine, near: tuple[float, float] = NEAR
 ) -> Comb | None:
     """The shaft's harmonics near `expected_hz`. Mains hum in `prominence` is turned down first."""
-    if not FEWEST_TURNS <= expected_hz / step_hz <= len(prominence) / 2:
-        return None
+    _turn_down_hum(prominence, step_hz, machine)
+    return _comb_within(prominence, step_hz, expected_hz, near)
+
+
+def _turn_down_hum(prominence: Floats, step_hz: float, machine: Machine) -> None:
     for supply_hz in supplies_hz(machine):
         hum = np.arange(supply_hz, (len(prominence) - 2) * step_hz, supply_hz) / step_hz
         bins = np.concatenate((hum.astype(int), hum.astype(int) + 1, (hum - 0.5).astype(int)))
         prominence[bins] = np.sqrt(prominence[bins])
+
+
+def _rooted(comb: Comb) -> bool:
+    """Three harmonics or more, the first among them."""
+    return 1 in comb.harmonics and len(comb.harmonics) >= 3
+
+
+def _comb_within(
+    prominence: Floats, step_hz: float, expected_hz: float, near: tuple[float, float], blades: int = 0
+) -> Comb | None:
+    if not FEWEST_TURNS <= expected_hz / step_hz <= len(prominence) / 2:
+        return None
     low_hz, high_hz = near[0] * expected_hz, near[1] * expected_hz
     comb = best_comb(prominence, step_hz, low_hz, high_hz, blades)
     # A defect at 3.05 orders and its sidebands make a fine comb at 1.017. The lowest lines do not lie.

@@ -13,6 +13,8 @@ Bins = NDArray[np.complex64]
 
 HANN_BINS = 1.5
 """The noise bandwidth of the Hann window: a tone's power, summed over bins, is this much too large."""
+ROWS_AT_ONCE = 4
+"""NumPy transforms this many side by side. More would only take more memory."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,12 @@ class Spectrum:
 def transform(samples: Samples | Floats, rate_hz: float) -> list[Spectrum]:
     """A spectrum for each row, less its mean. The oldest few samples are dropped to reach a fast length."""
     rows = samples[:, -fast_length(samples.shape[1]) :]
-    centred = np.subtract(rows, rows.mean(axis=1, keepdims=True), out=np.empty(rows.shape, np.float32))
-    return [Spectrum(bins, rate_hz / rows.shape[1]) for bins in np.fft.rfft(centred, norm="forward")]
+    spectra = []
+    for first in range(0, len(rows), ROWS_AT_ONCE):
+        some = rows[first : first + ROWS_AT_ONCE]
+        centred = np.subtract(some, some.mean(axis=1, keepdims=True), out=np.empty(some.shape, np.float32))
+        spectra += [Spectrum(bins, rate_hz / rows.shape[1]) for bins in np.fft.rfft(centred, norm="forward")]
+    return spectra
 
 
 @lru_cache(64)

@@ -3,6 +3,7 @@ import pytest
 
 from benchmarks import diagnosis
 from edge.analysis import recordings as batch
+from edge.config.machine import Analysis
 from tests.machines import Machine
 
 OPTIONS = ("--rate", 12_800, "--unit", "g", "--rpm", 1480)
@@ -145,3 +146,41 @@ def test_a_defect_beside_a_shaft_harmonic_is_not_taken_for_the_shaft(recordings,
     path = recordings / f"adi/1800_{name}_GS_BaLo_WA_00lb.Wfm.csv"
     assert faults(fanwatch("analyze", path, "--rpm", 1800, "--bearing", 6203, "--json").json[0]) == [fault]
     assert faults(fanwatch("analyze", path, "--rpm", 1800, "--json").json[0]) == ["unknown"]
+
+
+@pytest.mark.parametrize("number", [237, 246, 258])
+def test_a_fault_with_strong_sidebands_is_found_with_no_bearing_given(cwru, number):
+    assert diagnosis.first(batch.analyze(cwru / f"{number}.mat", diagnosis.job(["DE"]))) == "anomaly"
+
+
+def test_impacts_that_keep_no_rhythm_are_not_health(cwru):
+    result = batch.analyze(cwru / "185.mat", diagnosis.job(["DE"], bearing="6205"))
+    assert result.status == "not_assessed" and "kurtosis" in result.doubt
+
+
+def test_a_slow_fan_gets_frames_long_enough_for_its_bearings(tmp_path, fanwatch):
+    path = save(tmp_path / "slow.npy", Machine(180, seconds=10).impacts(3.585))
+    (result,) = fanwatch("analyze", path, *OPTIONS[:4], "--rpm", 180, "--bearing", 6205, "--json").json
+    assert faults(result) == ["outer_race"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "rpm", "expected"),
+    [
+        ({}, 990, (4, 2)),
+        ({}, 180, (9, 4.5)),
+        ({}, 10, (20, 10)),
+        ({"frame_s": 4}, 180, (4, 2)),
+        ({"frame_hop_s": 1}, 180, (9, 1)),
+    ],
+)
+def test_only_frames_that_were_not_set_grow_for_a_slow_shaft(settings, rpm, expected):
+    analysis = Analysis(**settings).at_speed(rpm)
+    assert (analysis.frame_s, analysis.frame_hop_s) == expected
+    assert analysis.model_dump(exclude_unset=True) == settings
+
+
+@pytest.mark.parametrize(("number", "nominal_rpm"), [(261, 1626), (261, 1938), (147, 1626)])
+def test_a_nominal_speed_that_is_a_little_wrong_does_not_make_the_cage_the_shaft(cwru, number, nominal_rpm):
+    result = batch.analyze(cwru / f"{number}.mat", diagnosis.job(["DE"], rpm=nominal_rpm, bearing="6205"))
+    assert (diagnosis.first(result), result.rpm) == ("outer_race", pytest.approx(1722, abs=8))

@@ -110,3 +110,21 @@ def test_the_rounding_of_a_pure_tone_is_no_fault(hz):
     machine = Machine(1800, noise_g=0, sound=False).hum(hz, 2)
     machine.samples = machine.samples.round(6)
     assert not found(machine.assess(orders=BEARING))
+
+
+@pytest.mark.parametrize("kind", ["inner_race", "ball"])
+def test_two_defects_of_nearly_one_rate_are_told_apart_by_their_sidebands(kind):
+    orders = Orders(4.807, 3.193, 2.412, 0.399)
+    assert found(damaged(Machine(), kind, orders, slip=1).assess(orders=orders)) == {kind}
+
+
+def test_lines_too_faint_to_name_are_not_health():
+    reading = Machine().impacts(BEARING.outer, g=0.055).assess(orders=BEARING)
+    assert not found(reading) and not reading.examined
+    assert reading.not_assessed == ("outer_race on A: its lines show, but too faintly to name it",)
+
+
+def test_blades_are_no_unexplained_rate_where_the_shaft_is_not_heard():
+    machine = Machine(1450, sound=False).impacts(7)
+    assert found(machine.assess(rpm=1500)) == {"anomaly"}
+    assert not found(machine.assess(rpm=1500, blades=7))
