@@ -61,8 +61,8 @@ class Examination:
             self._velocity(channel)
 
     @property
-    def verdict(self) -> object:
-        return [({(f.kind, f.channel) for f in book.findings}, book.absent) for book in self.books]
+    def found(self) -> set[tuple[str, str | None]]:
+        return {(finding.kind, finding.channel) for book in self.books for finding in book.findings}
 
     @property
     def not_assessed(self) -> tuple[str, ...]:

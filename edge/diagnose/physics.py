@@ -30,6 +30,7 @@ class Physics:
         self._confirmations = math.ceil(config.analysis.frame_s / config.analysis.frame_hop_s) + 1
         self._last: Examination | None = None
         self._agreed = 0
+        self._ever_found: set[tuple[str, str | None]] = set()
 
     def assess(self, frame: Frame, standing: frozenset[str]) -> FrameReading:
         """`standing` are the kinds now in alarm."""
@@ -38,13 +39,24 @@ class Physics:
         exam = self._last
         if not (exam and self._agreed >= SETTLED_AFTER and _unmoved(exam, frame, speed, channels)):
             exam = Examination(self._config, self._limits, self._change, frame, speed, channels)
-            agrees = self._last and self._last.verdict == exam.verdict
+            self._ever_found |= exam.found
+            agrees = self._last and self._verdict(self._last) == self._verdict(exam)
             self._last, self._agreed = exam, self._agreed + 1 if agrees else 1
         speed = speed if speed.measured else exam.speed
         if exam.features:
-            sound = not (any(book.findings for book in exam.books) or standing - MONITOR_KINDS)
+            sound = not (exam.found or standing - MONITOR_KINDS)
             self._change.learn(frame, speed, channels, exam.features, sound)
         return self._reading(frame, speed, channels, exam)
+
+    def _verdict(self, exam: Examination) -> object:
+        """A fault rings faintly through other channels. Beside one, only what could end an alarm counts."""
+        return [
+            (
+                {(finding.kind, finding.channel) for finding in book.findings},
+                book.absent & self._ever_found if exam.found else book.absent,
+            )
+            for book in exam.books
+        ]
 
     def _heard(self, channels: list[Measured]) -> Heard:
         """Speed is sought on the impeller's shaft if any sensor sits there, and else on the first's."""

@@ -176,9 +176,7 @@ class SpeedWatch:
             return near
         far = best_comb(prominence, step_hz, largest_hz - step_hz, largest_hz + step_hz, blades)
         plain = prominence[round(largest_hz / step_hz)] >= PLAIN and {2, 3, blades} & set(far.harmonics)
-        half = round(largest_hz / step_hz / 2)
-        overtone = half >= FEWEST_TURNS and prominence[half - 1 : half + 2].max() >= PLAIN
-        if not plain or overtone or len(far.harmonics) < 3:
+        if not plain or len(far.harmonics) < 3:
             return near
         if near is None:
             return far

@@ -1,8 +1,15 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
+from edge.config import Config
 from edge.config.bearings import Orders, orders_from
+from edge.diagnose import physics
 from edge.diagnose.bearings import KINDS
+from edge.diagnose.frames import Frame
+from edge.diagnose.sensors import SensorHealth
+from edge.formats import open_recording
 from tests.machines import Machine, found, ruled_out
 
 BEARING = Orders(5.415, 3.585, 2.357, 0.3983)
@@ -128,3 +135,15 @@ def test_blades_are_no_unexplained_rate_where_the_shaft_is_not_heard():
     machine = Machine(1450, sound=False).impacts(7)
     assert found(machine.assess(rpm=1500)) == {"anomaly"}
     assert not found(machine.assess(rpm=1500, blades=7))
+
+
+def test_the_rules_rest_beside_a_steady_fault_and_still_report_it(cwru, monkeypatch):
+    examinations = Mock(wraps=physics.Examination)
+    monkeypatch.setattr(physics, "Examination", examinations)
+    recording = open_recording(cwru / "105.mat", channels=["DE", "FE"])
+    samples = np.hstack([block.samples for block in recording.blocks()])
+    watch, health = physics.Physics(Config()), (SensorHealth("DE", "good"), SensorHealth("FE", "good"))
+    for hop in range(20):
+        cut = samples[:, hop % 4 * 24_000 :][:, :48_000]
+        assert found(watch.assess(Frame(recording.stream, 4 + 2 * hop, 2, cut, health), frozenset()))
+    assert examinations.call_count == 8
