@@ -79,7 +79,7 @@ class Block:
 
 @dataclass(frozen=True, slots=True)
 class Outage:
-    """The source is alive but has no samples. It says so again at least once a second.
+    """The source is alive but has no samples. It says so again every second or so.
 
     An `expected` pause mends itself: sensors settling, or a restart after one overrun.
     """

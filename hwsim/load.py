@@ -6,9 +6,9 @@ from threading import Event
 
 import numpy as np
 
+from edge.acquire.source import BLOCK_S
 from edge.records import Block, Channel, Stream
 from hwsim.fan import CHANNEL_NAMES, ORDERS, RATE_HZ, RPM, SETTINGS, SimulatedFan
-from hwsim.replay import BLOCK_S
 
 REPEAT_S = 10
 

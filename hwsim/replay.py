@@ -5,11 +5,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from threading import Event
 
+from edge.acquire.source import BLOCK_S
 from edge.records import Block
 from hwsim.fan import CHANNEL_NAMES, SimulatedFan
 from hwsim.playlist import Playlist
-
-BLOCK_S = 0.1
 
 Cue = tuple[float, Callable[[SimulatedFan], object]]
 

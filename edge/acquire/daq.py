@@ -11,7 +11,8 @@ from nidaqmx.errors import Error
 
 from edge.acquire.daq_errors import NO_DRIVER, Trouble, explain
 from edge.acquire.daq_plan import Plan
-from edge.acquire.daq_task import BLOCK_S, Task, open_task, reserve
+from edge.acquire.daq_task import Task, open_task, reserve
+from edge.acquire.source import DRIFT_S
 from edge.records import Block, Outage
 
 log = structlog.get_logger()
@@ -21,8 +22,6 @@ FIRST_RETRY_S, LONGEST_RETRY_S = 0.1, 1.0
 # Looking for the driver starts other programs, and nobody installs it in a second.
 NO_DRIVER_RETRY_S = 8.0
 REPORT_S = 0.5
-# Ten times what a DAQ's clock may lose against the computer's.
-DRIFT = 1e-3
 SETTLING = "the sensors are settling"
 
 
@@ -56,11 +55,10 @@ class DaqSource:
             log.info("the DAQ is set up", rate_hz=task.rate_hz, standin=bool(self.plan.standin_port))
         while not stop.is_set():
             try:
-                for number, block in enumerate(self._blocks(task, stop)):
+                for block in self._blocks(task, stop):
                     if unsettled > 0:
                         unsettled -= block.samples.shape[1]
-                        if number % round(REPORT_S / BLOCK_S) == 0:
-                            yield Outage(block.end_s, SETTLING, expected=True)
+                        yield Outage(block.end_s, SETTLING, expected=True)
                         continue
                     if self._trouble:
                         log.info("the DAQ delivers again", rate_hz=task.rate_hz)
@@ -78,7 +76,7 @@ class DaqSource:
         while not stop.is_set():
             block = Block(stream, start, task.read(), task.flags())
             # A block that comes late, as after a stall, says nothing of the DAQ's clock.
-            self._zero_s = min(time.monotonic() - block.end_s, self._zero_s + DRIFT * BLOCK_S)
+            self._zero_s = min(time.monotonic() - block.end_s, self._zero_s + DRIFT_S)
             start = block.end
             yield block
 

@@ -14,11 +14,11 @@ from nidaqmx.system import Device
 
 from edge.acquire.daq_errors import TIMED_OUT, RepeatError
 from edge.acquire.daq_plan import Input, Plan
+from edge.acquire.source import BLOCK_S
 from edge.records import ModuleFlag, Samples
 
-BLOCK_S = 0.1
 BUFFER_S = 8.0
-READ_TIMEOUT_S = 0.9
+READ_TIMEOUT_S = BLOCK_S + 0.8
 
 # The driver's name for each flag. A later one wins, as an open input also overloads.
 _FLAGS: dict[ModuleFlag, str] = {"overload": "overloaded", "short": "overcurrent", "open": "open"}

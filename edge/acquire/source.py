@@ -6,6 +6,11 @@ from typing import Protocol
 
 from edge.records import Assessment, Block, Outage
 
+# Waking for a block costs more than analysing it, so blocks are as long as an alarm can fairly wait.
+BLOCK_S = 0.5
+# Ten times what a DAQ's clock may lose against the computer's in one block.
+DRIFT_S = 1e-3 * BLOCK_S
+
 Item = Block | Outage | Assessment
 
 

@@ -8,13 +8,12 @@ from queue import Empty, SimpleQueue
 from threading import Event, Thread
 
 from edge.acquire.clock import Clock
-from edge.acquire.source import Item, Source
+from edge.acquire.source import DRIFT_S, Item, Source
 from edge.records import Block, Outage
 
 BACKLOG_S = 20.0
 SILENCE_S = 4.0
 DRAIN_S = 2.0
-DRIFT_S = 1e-4  # for each item: ten times what a DAQ's clock may lose
 SILENT = "the driver has stopped answering"
 
 

@@ -12,6 +12,7 @@ from nidaqmx.errors import DaqError
 
 from edge.acquire.daq import DaqSource
 from edge.acquire.daq_task import open_task
+from edge.acquire.source import BLOCK_S
 from edge.acquire.windows import cut_windows
 from edge.daemon.reader import item_time_s
 from edge.records import Block, Channel, Outage, Stream
@@ -175,7 +176,7 @@ def test_a_block_that_comes_late_does_not_hide_the_time_that_was_lost(device, mo
         late = next(items)
         device.fail(-200279, times=1)
         (after,) = blocks(items, 1)
-    assert after.stream.origin_s - late.end_s == pytest.approx(60, abs=0.2)
+    assert after.stream.origin_s - late.end_s == pytest.approx(60 - BLOCK_S, abs=0.01)
 
 
 def test_a_driver_that_repeats_its_buffer_is_an_outage_but_flat_inputs_are_not(device, monkeypatch):

@@ -150,7 +150,7 @@ def test_a_recording_keeps_what_it_has_when_the_daq_fails(code, status, said, fa
     read, count = device.chassis.read, itertools.count(1)
 
     def read_then_fail(task, samples):
-        if next(count) == 5:
+        if next(count) == 1:
             device.fail(code, times=1)
         return read(task, samples)
 
