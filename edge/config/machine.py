@@ -25,7 +25,7 @@ class Machine(Bearing):
     power_kw: Annotated[float, Field(gt=0, le=100_000)] | None = None
     """Motor power. Velocity limits follow ISO 14694 BV-3 up to 300 kW, and ISO 20816-3 above."""
     mounting: Literal["rigid", "flexible"] | None = None
-    """How the fan is supported. Left out, the higher velocity limits of a flexible mounting apply."""
+    """How the fan is supported. Left out, it counts as flexible, but alarms by 7.1 mm/s."""
     standard: Standard | None = None
     """The table of velocity limits to use instead of the one that the power chooses."""
     velocity_limits_mm_s: tuple[Positive, Positive, Positive] | None = None

@@ -34,13 +34,15 @@ class Limits:
 
 
 def velocity_limits(machine: Machine) -> Limits:
-    """What is not known of the fan is taken as whatever allows it the most."""
+    """An unknown mounting counts as flexible, but alarms where ISO 20816-3 would for any machine."""
     if machine.velocity_limits_mm_s:
         return Limits(Boundaries(*machine.velocity_limits_mm_s), "the site's setting")
     standard = machine.standard or ("20816-3-large" if (machine.power_kw or 0) > LARGE_KW else "14694-BV-3")
-    mounting = machine.mounting or "flexible"
-    source = f"ISO {standard}, {mounting} mounting{'' if machine.mounting else ' assumed'}"
-    return Limits(STANDARDS[standard][mounting], source)
+    if machine.mounting:
+        return Limits(STANDARDS[standard][machine.mounting], f"ISO {standard}, {machine.mounting} mounting")
+    flexible = STANDARDS[standard]["flexible"]
+    capped = flexible._replace(alarm=min(flexible.alarm, STANDARDS["20816-3-large"]["flexible"].alarm))
+    return Limits(capped, f"ISO {standard}, mounting not given")
 
 
 def lowest_hz(nominal_rpm: float | None) -> float:

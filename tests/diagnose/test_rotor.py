@@ -69,7 +69,8 @@ def test_gears_are_blamed_for_strong_sidebands_or_a_tooth_that_strikes_and_not_f
 @pytest.mark.parametrize(
     ("machine", "limits"),
     [
-        ({}, (6.3, 11.8, 12.5)),
+        ({}, (6.3, 7.1, 12.5)),
+        ({"mounting": "flexible"}, (6.3, 11.8, 12.5)),
         ({"power_kw": 300, "mounting": "rigid"}, (4.5, 7.1, 9.0)),
         ({"power_kw": 800, "mounting": "rigid"}, (2.3, 4.5, 7.1)),
         ({"power_kw": 800}, (3.5, 7.1, 11.0)),
