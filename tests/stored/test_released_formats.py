@@ -1,0 +1,75 @@
+"""Each folder here is what a release stored of a simulated, unbalanced fan. Never remake one."""
+
+import csv
+import io
+import json
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from edge.store.backlog import Backlog
+from tests.mosquitto import wait_for
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/alarms.db"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def stored(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "state")
+
+
+def table(result):
+    return list(csv.DictReader(io.StringIO(result.out.lstrip("\ufeff"))))
+
+
+def test_the_journal_keeps_the_alarm_and_its_acknowledgement(fanwatch, stored):
+    rows = table(fanwatch("alarms", "export", "--state", stored))
+    assert [(row["kind"], row["change"]) for row in rows] == [
+        ("unbalance", "raised"),
+        ("unbalance", "acknowledged"),
+    ]
+
+
+def test_the_trends_keep_their_values(fanwatch, stored):
+    rows = table(
+        fanwatch("history", "trends", "--state", stored, "--from", "2027-01-01", "--every", "second")
+    )
+    assert float(rows[0]["mvaape"]) == pytest.approx(4.026068)
+    assert float(rows[-1]["DE/velocity_mm_s"]) == pytest.approx(11.35647)
+
+
+def test_buffered_measurements_are_still_there_to_send(stored):
+    with closing(Backlog(stored, 256)) as backlog:
+        _, snapshots = backlog.oldest()
+    assert snapshots[0].values["mvaape"] == (pytest.approx(4.026068), "good")
+
+
+def test_the_baseline_still_knows_the_healthy_fan_from_the_capture(fanwatch, stored):
+    (result,) = fanwatch("analyze", stored / "captures", "--baseline", stored, "--json").json
+    assert result["findings"][0]["fault"] == "unbalance"
+    assert "baseline" in json.dumps(result["findings"])
+    (shown,) = fanwatch("baseline", "show", "--state", stored, "--json").json
+    assert shown["states"][0]["rpm"] == pytest.approx(1480.1, abs=0.1)
+
+
+def test_the_model_names_the_capture_and_the_outbox_is_sent(fanwatch, stored, mosquitto):
+    heard = mosquitto.subscribe("+/+/alarms/unbalance").messages
+    (stored / "fan.toml").write_text('name = "sample"')
+    options = (
+        "--config",
+        stored / "fan.toml",
+        "--state",
+        stored,
+        "--broker",
+        mosquitto.url,
+        "--speed",
+        "max",
+    )
+
+    lines = fanwatch("replay", stored / "captures", "--model", stored / "model.onnx", *options, "--json").json
+
+    assert {line["fault"] for line in lines if line["type"] == "window"} == {"unbalance"}
+    wait_for(lambda: len(heard) >= 2)
+    assert [json.loads(message.payload)["change"] for message in heard[:2]] == ["raised", "acknowledged"]
