@@ -21,7 +21,7 @@ lint: .venv/test .venv/lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/bench
+bench: .venv/test .venv/bench
 	$(BIN)/python -m benchmarks
 
 # Pins the newest versions that fit pyproject.toml, for every platform. Needs uv.

@@ -22,7 +22,7 @@ from edge.cli.output import print_table
 from edge.formats.tdms_writer import writing_tdms
 from edge.pipeline import STEP_S
 from edge.records import Block
-from hwsim.fan import CHANNEL_NAMES, SimulatedFan
+from hwsim.fan import CHANNEL_NAMES, RATE_HZ, SimulatedFan
 from hwsim.standin import StandIn
 from tests.mosquitto import Mosquitto
 from tests.rig import rig, write_rig
@@ -54,10 +54,16 @@ def replay(words, windows=3000):
     return times_s[0] - began_s, (times_s[-1] - times_s[199]) / windows, memory_mb
 
 
-def replays(folder):
+def write_fan(path, seconds, fault=None):
     fan = SimulatedFan(77)
-    with writing_tdms(folder / "fan.tdms", fan.stream, datetime.now(UTC)) as writer:
-        writer.write(Block(fan.stream, 0, fan.read(600 * 12_800)))
+    if fault:
+        fan.set_fault(fault)
+    with writing_tdms(path, fan.stream, datetime.now(UTC)) as writer:
+        writer.write(Block(fan.stream, 0, fan.read(seconds * RATE_HZ)))
+
+
+def replays(folder):
+    write_fan(folder / "fan.tdms", 600)
     config = write_rig(folder, rig())
     cases = {
         "CWRU 105 (12 kHz, in alarm), model": [CWRU / "105.mat", "--model", "cwru"],

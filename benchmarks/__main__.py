@@ -1,0 +1,13 @@
+"""Every benchmark of speed, one after another. The long trials (soak, week, false_alarms) are run by name."""
+
+import subprocess
+import sys
+
+NAMES = (
+    "entropies", "decomposition", "monitor", "commands", "alarm_latency", "daq", "formats", "analyze",
+    "training", "page",
+)  # fmt: skip
+
+for name in NAMES:
+    print(f"\n# python -m benchmarks.{name}\n", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
