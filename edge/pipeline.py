@@ -3,6 +3,9 @@
     block ─ steps ─ sensor check ┬ resample ─ windows ─ entropy ─ model ─────────┬ conditions ─ alarms
                                  └ frames ─ speed ─ levels, spectra, baseline ───┘
 
+Each witness says what it finds and what it finds absent: the sensor check for every step, the model for
+every window, physics and the baseline for every frame. `Conditions` turns what persists into alarms.
+
 It has no clock, thread or I/O. Blocks are first cut into steps of one size, so results depend neither
 on how the samples arrive nor on how fast.
 """
@@ -18,7 +21,7 @@ from edge.alarms.verdicts import ModelWitness
 from edge.config import Config
 from edge.diagnose.baseline import Baseline
 from edge.diagnose.classifier import Classifier
-from edge.diagnose.frames import FrameReading, State
+from edge.diagnose.frames import Frame, FrameReading, State
 from edge.diagnose.framing import Framer
 from edge.diagnose.physics import Physics
 from edge.diagnose.sensors import SensorCheck, SensorReading
@@ -57,7 +60,11 @@ Event = SensorReading | WindowReading | FrameReading | AlarmChange
 
 
 class _Run:
-    """What lasts only until the next gap, so that no step, window or frame spans one."""
+    """What lasts only until the next gap, so that no step, window or frame spans one.
+
+    `windowed` are the accelerometers that windows are cut from. A window that starts before
+    `doubted_until_s` holds samples from a doubted sensor or a still fan.
+    """
 
     def __init__(self, first: Block, config: Config, model: Classifier | None) -> None:
         stream = first.stream
@@ -78,6 +85,8 @@ class _Run:
 
 
 class Pipeline:
+    """`push` what a source gives, then `finish`. `standing` are the alarms from before a restart."""
+
     def __init__(
         self,
         config: Config,
@@ -89,8 +98,8 @@ class Pipeline:
         self.drive_rpm: float | None = None
         self._config = config
         self._model = model
-        self._witness = model and ModelWitness(model, config.analysis.hop / model.rate_hz)
-        self._sensors = SensorCheck()
+        self._model_witness = model and ModelWitness(model, config.analysis.hop / model.rate_hz)
+        self._sensor_check = SensorCheck()
         self._physics = Physics(config, baseline)
         witnesses: list[Witness] = ["sensors", "system", "physics", "baseline"]
         self._conditions = Conditions(
@@ -100,6 +109,7 @@ class Pipeline:
         self._run: _Run | None = None
 
     def push(self, item: Item) -> Iterator[Event]:
+        """Samples, a time without any, or the daemon's assessment of its own DAQ and disk."""
         match item:
             case Block():
                 yield from self._block(item)
@@ -129,26 +139,27 @@ class Pipeline:
             run.flags = dict(block.flags)
 
     def _step(self, run: _Run, step: Samples, end: int, last: bool = False) -> Iterator[Event]:
+        """The sensors are checked first, so that nothing is diagnosed from a broken one."""
         if step.shape[1] >= SHORTEST_STEP:
-            stream = run.first.stream
-            end_s = stream.time_s(run.first.start + end)
-            run.sensors = self._sensors.check(step[run.accelerometers], stream, end_s, run.flags)
-            if run.sensors.still or not all(run.sensors.channels[each].trusted for each in run.windowed):
-                run.doubted_until_s = end_s
-            yield run.sensors
-            yield from self._conditions.weigh(run.sensors.assessment)
+            yield from self._check_sensors(run, step, end)
         if run.sensors is None:
             return
         for window in run.windows.push(step, last):
-            yield from self._window(run, window)
+            yield from self._classify(run, window)
         for frame in run.frames.push(step, run.sensors, self.drive_rpm, last):
-            reading = self._physics.assess(frame, self._conditions.standing)
-            self._state = reading.state
-            yield reading
-            for assessment in reading.assessments:
-                yield from self._conditions.weigh(assessment)
+            yield from self._diagnose(frame)
 
-    def _window(self, run: _Run, window: Window) -> Iterator[Event]:
+    def _check_sensors(self, run: _Run, step: Samples, end: int) -> Iterator[Event]:
+        stream = run.first.stream
+        end_s = stream.time_s(run.first.start + end)
+        run.sensors = reading = self._sensor_check.check(step[run.accelerometers], stream, end_s, run.flags)
+        if reading.still or not all(reading.channels[each].trusted for each in run.windowed):
+            run.doubted_until_s = end_s
+        yield reading
+        yield from self._conditions.weigh(reading.assessment)
+
+    def _classify(self, run: _Run, window: Window) -> Iterator[Event]:
+        """A window gives entropy, and with a model a verdict."""
         verdict = None
         if window.start_s + 1e-6 < run.doubted_until_s or not window.valid:
             yield WindowReading(window.end_s)
@@ -160,7 +171,15 @@ class Pipeline:
                 )
             else:
                 yield WindowReading(window.end_s, window.entropy)
-        if self._witness:
+        if self._model_witness:
             # No model has seen every speed that a fan passes through on its way to another.
             steady = verdict if self._state != "changing" else None
-            yield from self._conditions.weigh(self._witness.assess(steady, window.end_s))
+            yield from self._conditions.weigh(self._model_witness.assess(steady, window.end_s))
+
+    def _diagnose(self, frame: Frame) -> Iterator[Event]:
+        """A frame gives speed, levels, and the findings of physics and the baseline."""
+        reading = self._physics.assess(frame, self._conditions.standing)
+        self._state = reading.state
+        yield reading
+        for assessment in reading.assessments:
+            yield from self._conditions.weigh(assessment)
