@@ -24,7 +24,7 @@ from edge.cli import (
     train,
 )
 from edge.cli.lean import load_numba
-from edge.cli.output import print_error, start_logging
+from edge.cli.output import guarded_stdout, print_error, start_logging
 from edge.errors import FanwatchError
 
 app = Typer(
@@ -51,7 +51,8 @@ def prepare(context: Context) -> None:
 
 def main() -> None:
     try:
-        app(prog_name="fanwatch")
+        with guarded_stdout():
+            app(prog_name="fanwatch")
     except FanwatchError as error:
         print_error(error)
         sys.exit(2)

@@ -1,16 +1,38 @@
 """Results go to stdout and logs to stderr. Users' text is never read as markup."""
 
+import errno
 import json
 import logging
+import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from io import TextIOWrapper
 from typing import TYPE_CHECKING
 
 from edge.cli.lean import without
+from edge.errors import FanwatchError
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+
+@contextmanager
+def guarded_stdout() -> Iterator[None]:
+    """No traceback for a character that stdout cannot encode, a full disk, or a closed pipe on Windows."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        yield
+    finally:
+        try:
+            print(end="", flush=True)
+        except OSError as error:
+            # Python would try again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if error.errno in (errno.EPIPE, errno.EINVAL):
+                sys.exit(1)
+            raise FanwatchError(f"the output cannot be written: {error.strerror}") from None
 
 
 def print_json(result: Mapping[str, object]) -> None:

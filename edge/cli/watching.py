@@ -39,7 +39,8 @@ def _folder(given: Path | None) -> Iterator[Path]:
     if given:
         yield given
     else:
-        with TemporaryDirectory(prefix="fanwatch-") as name:
+        # Windows refuses to delete a file that a virus scanner or the page's process still has open.
+        with TemporaryDirectory(prefix="fanwatch-", ignore_cleanup_errors=True) as name:
             yield Path(name)
 
 
