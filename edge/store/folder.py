@@ -23,9 +23,13 @@ class InUseError(StateError):
 
 
 def state_folder(config: Config, given: Path | None) -> Path:
-    """The live daemon's folder: the option, the setting, systemd's, or else the user's."""
+    """The live daemon's folder: the option, the setting, systemd's, or else the user's.
+
+    A rig on the stand-in gets a folder of its own, or the real fan would inherit a simulator's baseline.
+    """
     systemd = os.environ.get("STATE_DIRECTORY", "").partition(":")[0]
-    return given or config.state or Path(systemd or user_state_path("fanwatch") / config.name)
+    default = Path(systemd or user_state_path("fanwatch") / config.name)
+    return given or config.state or (default / "standin" if config.daq.standin_port else default)
 
 
 def owner(folder: Path) -> Role | None:

@@ -38,6 +38,11 @@ def test_the_option_beats_the_setting_which_beats_systemd(monkeypatch):
     assert [folder.name for folder in chosen] == ["option", "setting", "systemd"]
 
 
+def test_a_trial_on_the_stand_in_leaves_the_real_fan_nothing_to_inherit(monkeypatch):
+    monkeypatch.setenv("STATE_DIRECTORY", "systemd")
+    assert state_folder(Config(daq={"standin_port": 31763}), None) == Path("systemd", "standin")
+
+
 def test_csv_keeps_text_from_becoming_a_formula_and_numbers_as_numbers():
     write_csv(text := io.StringIO(), ["=a", "b"], [["\t@x", -1.5], ["a\r=b,c", None]])
     assert text.getvalue() == "'=a,b\n'\t@x,-1.5\n\"a =b,c\",\n"
