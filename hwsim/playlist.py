@@ -66,7 +66,8 @@ class Playlist:
         if not shared:
             raise RecordingError(f"{path}: shares no channel with {self.paths[0]}; pair them with --channels")
         if not self.paths:
-            _, self.config = self._open(path, self._choices)
+            _, config = self._open(path, self._choices)
+            self.config = config.for_recording(recording.stream.rpm)
         self.channel_names = shared
         self.paths.append(path)
 

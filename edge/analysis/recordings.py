@@ -37,8 +37,7 @@ def analyze(path: Path, job: Job, keep_frame: bool = False) -> Result:
     """The file is streamed, so its length does not matter to memory."""
     model = _model(job.config.model.file) if job.config.model.file else None
     recording, config = open_input(path, job.choices, job.config, model)
-    analysis = config.analysis.at_speed(config.machine.rpm or recording.stream.rpm)
-    config = config.model_copy(update={"analysis": analysis})
+    config = config.for_recording(recording.stream.rpm)
     names = [channel.name for channel in recording.stream.accelerometers]
     pipeline, tally = Pipeline(config, names, model, job.baseline), Tally(velocity_limits(config.machine))
     samples = 0

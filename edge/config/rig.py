@@ -35,7 +35,7 @@ class Config(Section):
     name: TopicName = "fan"
     """Names this fan in topics, on the page and in its state folder. Unique on a broker."""
     state: Path | None = None
-    """Folder for the alarm journal, outbox, baseline and history."""
+    """Folder for the alarm journal, outbox, baseline and history. By default systemd's, or the user's."""
     machine: Machine = Field(default_factory=Machine)
     channels: Annotated[tuple[Sensor, ...], Field(max_length=MAX_CHANNELS)] = ()
     daq: Daq = Field(default_factory=Daq)
@@ -57,6 +57,10 @@ class Config(Section):
         if twice := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"two channels are named {min(twice)!r}")
         return self
+
+    def for_recording(self, rpm: float | None) -> Self:
+        """With frames long enough for the speed that a recording states, where none is configured."""
+        return self.model_copy(update={"analysis": self.analysis.at_speed(self.machine.rpm or rpm)})
 
     def sensor(self, name: str) -> Sensor:
         """The settings of a channel, or the defaults if it has none."""

@@ -93,6 +93,12 @@ def test_bad_files_are_reported_and_the_others_still_play(fanwatch, cwru, tmp_pa
     assert "inner_race" in {line.get("kind") for line in result.json}
 
 
+def test_frames_grow_for_the_slow_shaft_that_a_file_states(fanwatch, tmp_path):
+    np.savez(tmp_path / "slow.npz", x=np.random.default_rng(0).normal(size=20 * 4000), fs=4000, rpm=180)
+    frames = only("frame", fanwatch("replay", tmp_path / "slow.npz", *FAST))
+    assert frames[0]["time_s"] == pytest.approx(9)
+
+
 def test_a_dead_broker_stalls_nothing(fanwatch, cwru):
     dead = f"mqtt://127.0.0.1:{free_port()}"
     result = fanwatch("replay", cwru / "105.mat", "--model", "cwru", "--broker", dead, *FAST)
