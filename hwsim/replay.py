@@ -43,7 +43,7 @@ class Story:
 
     def _blocks(self) -> Iterator[Block]:
         stream = self._fan.stream
-        size = round(stream.rate_hz / 2)
+        size = round(BLOCK_S * stream.rate_hz)
         for start in itertools.takewhile(
             lambda n: stream.time_s(n) < self._seconds, itertools.count(0, size)
         ):

@@ -49,7 +49,9 @@ def demo(
         cues: list[Cue] = [(story_s / 6, damage), (story_s / 2, repair)]
         story = Story(SimulatedFan(seed=2027), story_s, cues, speed=story_s / seconds)
         narrate(f"A simulated 250 kW mine fan. Subscribed to {topics.filter} at {config.mqtt.url}.")
-        page = f"The live page is at http://{HOST}:{web}/"
-        narrate(f"{page if web else 'For a live page too: fanwatch demo --web 8080'}\n")
+        if web is None:
+            narrate("For a live page too: fanwatch demo --web 8080\n")
+        elif web:  # with 0, the log says which port was taken
+            narrate(f"The live page is at http://{HOST}:{web}/\n")
         with subscribed(HOST, port, topics, as_json) as display:
             watch(config, story, load_model("sim-fan"), state, "replay", display)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-Files = Annotated[list[str], Argument(metavar="FILE...", help="Recordings, folders or patterns.")]
+Files = Annotated[list[str], Argument(metavar="FILE", help="Recordings, folders or patterns.")]
 Channels = Annotated[str | None, Option(metavar="A,B", help="Channel names, or signal numbers from 1.")]
 Rate = Annotated[float | None, Option(metavar="HZ", help="Sample rate, where the file does not say.")]
 Unit = Annotated[str | None, Option(metavar="g|m/s2", help="Unit, where the file does not say.")]
