@@ -1,6 +1,7 @@
 """`fanwatch replay`: the daemon on recordings."""
 
 import math
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option, Typer
@@ -54,7 +55,8 @@ def replay(
         mqtt={"url": broker},
         web={"port": web},
     )
-    if state and config_file and state.resolve() == state_folder(config, None).resolve():
+    live = filter(None, (config.state, state_folder(config, None)))
+    if state and config_file and state.resolve() in map(Path.resolve, live):
         raise StateError(f"{state}: this is the live daemon's state folder; give a replay another")
     classifier = load_model(config.model.file) if config.model.file else None
     choices = Choices(options.split_channels(channels), rate, unit)

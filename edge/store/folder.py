@@ -28,8 +28,8 @@ def state_folder(config: Config, given: Path | None) -> Path:
     A rig on the stand-in gets a folder of its own, or the real fan would inherit a simulator's baseline.
     """
     systemd = os.environ.get("STATE_DIRECTORY", "").partition(":")[0]
-    default = Path(systemd or user_state_path("fanwatch") / config.name)
-    return given or config.state or (default / "standin" if config.daq.standin_port else default)
+    usual = config.state or Path(systemd or user_state_path("fanwatch") / config.name)
+    return given or (usual / "standin" if config.daq.standin_port else usual)
 
 
 def owner(folder: Path) -> Role | None:

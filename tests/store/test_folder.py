@@ -41,6 +41,7 @@ def test_the_option_beats_the_setting_which_beats_systemd(monkeypatch):
 def test_a_trial_on_the_stand_in_leaves_the_real_fan_nothing_to_inherit(monkeypatch):
     monkeypatch.setenv("STATE_DIRECTORY", "systemd")
     assert state_folder(Config(daq={"standin_port": 31763}), None) == Path("systemd", "standin")
+    assert state_folder(Config(state="set", daq={"standin_port": 31763}), None) == Path("set", "standin")
 
 
 def test_csv_keeps_text_from_becoming_a_formula_and_numbers_as_numbers():
