@@ -165,12 +165,10 @@ class Pipeline:
             yield WindowReading(window.end_s)
         else:
             run.frames.note(window)
-            if self._model and self._state != "stopped" and (verdict := self._model.classify(window)):
-                yield WindowReading(
-                    window.end_s, window.entropy, verdict.fault, verdict.severity, verdict.confidence
-                )
-            else:
-                yield WindowReading(window.end_s, window.entropy)
+            if self._model and self._state != "stopped":
+                verdict = self._model.classify(window)
+            said = (verdict.fault, verdict.severity, verdict.confidence) if verdict else ()
+            yield WindowReading(window.end_s, window.entropy, *said)
         if self._model_witness:
             # No model has seen every speed that a fan passes through on its way to another.
             steady = verdict if self._state != "changing" else None

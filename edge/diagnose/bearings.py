@@ -287,7 +287,7 @@ def _report(
     ]
     evidence = f"Impacts repeat at {family.hz:.1f} Hz ({family.hz / train.shaft_hz:.3f}× shaft), "
     if expected_hz := train.defects_hz.get(family.kind):
-        evidence += f"{family.hz / expected_hz - 1:+.1%} from the {name} frequency."
+        evidence += f"{family.hz / expected_hz - 1:+z.1%} from the {name} frequency."
     elif train.bearing:
         evidence += "which matches no defect of this bearing."
     else:
