@@ -205,9 +205,11 @@ class Conditions:
                 self._cases[witness].setdefault((alarm.kind, channel), _Case(finding, 0.0, held=True))
 
 
-def _news(findings: Iterable[Finding], dissent: str | None) -> set[object]:
-    # The monitor's own troubles have a cause to tell, where a machine's have numbers that never rest.
-    news: set[object] = {
-        f.evidence if f.witness == "system" else (f.witness, f.channel, f.fault, f.severity) for f in findings
-    }
+def _news(findings: Sequence[Finding], dissent: str | None) -> set[object]:
+    """What is worth announcing. Numbers never rest, and nor does the severity at a farther sensor."""
+    leading = {finding.witness: finding for finding in reversed(findings)}
+    news: set[object] = {(f.witness, f.channel, f.fault) for f in findings}
+    news |= {(f.witness, f.severity) for f in leading.values()}
+    news |= {(f.channel, f.severity) for f in findings if f.witness == "sensors"}
+    news |= {f.evidence for f in findings if f.witness == "system"}
     return news | {dissent} if dissent else news

@@ -91,6 +91,15 @@ def test_a_growing_severity_is_announced_once_and_an_odd_one_never():
     assert [change.findings[0].severity for change in bench.changes] == ["small", "large"]
 
 
+def test_the_severity_at_a_farther_sensor_is_no_news():
+    conditions, changes = Bench().conditions, []
+    for second in range(1, 60):
+        near = Finding("ball", "ball", "physics", "seen", "DE", "severe", 4)
+        far = Finding("ball", "ball", "physics", "seen", "FE", "slight" if second < 20 else "marked", 2)
+        changes += conditions.weigh(Assessment("physics", second, 1, (near, far)))
+    assert [change.change for change in changes] == ["raised"]
+
+
 def test_delays_can_be_set_by_kind():
     assert Bench(on_delay_s={"ball": 10}).model(11, "ball").changes[0].time_s == 10
 
