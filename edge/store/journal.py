@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from sqlite3 import Connection
 from threading import RLock
@@ -129,10 +128,10 @@ class Journal:
     def pending(self) -> int:
         return len(self._outbox)
 
-    def outbox(self, after_seq: int = 0, most: int | None = None) -> list[AlarmEvent]:
+    def outbox(self, after_seq: int = 0) -> list[AlarmEvent]:
         """The changes that the broker has not yet accepted, oldest first."""
         with self._lock:
-            return list(islice((event for event in self._outbox.values() if event.seq > after_seq), most))
+            return [event for event in self._outbox.values() if event.seq > after_seq]
 
     def delivered(self, events: list[AlarmEvent]) -> None:
         with self._lock:

@@ -54,6 +54,7 @@ class Session:
         self._origin, self._journal = sources.origin, sources.journal
         self._backlog, self._present = sources.backlog, sources.present
         self._spoilt: set[str] = set()
+        self._kept_kinds: set[str] = set()
         self._retry_at_s: float | None = None
         self._told_why = self._backlog_denied = False
         self._flying: Counter[type] = Counter()
@@ -73,12 +74,16 @@ class Session:
         """Whether anything but the backlog is still on its way."""
         return self._dialect.owes_greeting or bool(self._connection.flights or self._present.waiting)
 
+    @property
+    def _retries(self) -> bool:
+        """If nothing has ever come back, the account may just be unable to read, and a retry would repeat."""
+        return self._told_why or self._connection.reads_back
+
     def step(self) -> float:
         """Settle what has landed and send what is due. Gives the time until more could be."""
         self.settle()
         dialect, now_s = self._dialect, time.monotonic()
-        # If nothing has ever come back, the account may just be unable to read, and a retry would repeat.
-        if self._retry_at_s and now_s > self._retry_at_s and (self._told_why or self._connection.reads_back):
+        if self._retry_at_s and now_s > self._retry_at_s and self._retries:
             dialect.owes_greeting = True
         if dialect.owes_greeting and not (dialect.awaited or self._flying[AlarmEvent]):
             self._greet()
@@ -100,6 +105,8 @@ class Session:
             match flight.cargo:
                 case AlarmEvent() if not kept:
                     delivered.append(flight.cargo)
+                case AlarmEvent(kind=kind):
+                    self._kept_kinds.add(kind)
                 case Snapshot() if kept:
                     self._backlog.add([flight.cargo])
                 case _Batch() if kept:
@@ -126,7 +133,7 @@ class Session:
 
     def _greet(self) -> None:
         self._dialect.owes_greeting = self._told_why = self._backlog_denied = False
-        self._spoilt, self._retry_at_s, self._sent_seq = set(), None, 0
+        self._spoilt, self._kept_kinds, self._retry_at_s, self._sent_seq = set(), set(), None, 0
         self._backlog.add(self._present.late(keep=1))
         self._said, self._health_at_s = self._news(), time.monotonic() + HEARTBEAT_S
         self._send(self._dialect.greeting(self._health(), self._present.snapshot()), _Greeting())
@@ -136,7 +143,10 @@ class Session:
             UNANSWERED_ALARMS - self._connection.unanswered(AlarmEvent),
             ALARMS_IN_FLIGHT - self._flying[AlarmEvent],
         )
-        for event in self._journal.outbox(self._sent_seq, room):
+        # Were the ACL mended meanwhile, a later change would overtake the kept one. It waits for the retry.
+        kept = self._kept_kinds if self._retries else set()
+        waiting = [] if kept and self._dialect.one_stream else self._journal.outbox(self._sent_seq)
+        for event in [event for event in waiting if event.kind not in kept][: max(room, 0)]:
             self._send(self._dialect.alarm(event), event)
             self._sent_seq = event.seq
         if not (self._flying[_Greeting] or self._flying[AlarmEvent]):

@@ -121,6 +121,7 @@ def test_a_denied_alarm_is_reported_and_kept_until_the_acl_is_mended(
     for how in ("raised", "cleared", "raised"):
         fan.alarm("ball", how)
     assert "fanwatch" in fan.troubled("ACL")
+    barrier(scada)
     assert (fan.journal.pending, ids(scada)) == (3, [])
     guarded.write("readwrite #")
     guarded.process.send_signal(signal.SIGHUP)
@@ -128,6 +129,21 @@ def test_a_denied_alarm_is_reported_and_kept_until_the_acl_is_mended(
     barrier(scada)
     assert ids(scada) == fan.ids
     fan.connected()
+
+
+def test_a_change_after_the_acl_is_mended_does_not_overtake_a_denied_one(guard, start):
+    guarded = guard("deny fanwatch/fan/alarms/ball", "readwrite #", hangs_up=False)
+    scada = guarded.subscribe()
+    fan = start(guarded.url, username="fan", keepalive_s=1)
+    fan.alarm("ball", "raised")
+    fan.troubled("alarms/ball")
+    guarded.write("readwrite #")
+    guarded.process.send_signal(signal.SIGHUP)
+    barrier(scada)
+    fan.alarm("ball", "cleared")
+    wait_for(lambda: fan.uplink.publish(snapshot()) or not fan.journal.pending)
+    barrier(scada)
+    assert ids(scada) == fan.ids
 
 
 @MANNERS
