@@ -42,8 +42,12 @@ class Mosquitto:
         )
 
     def start(self):
-        self.process = subprocess.Popen([self._program, "-c", self._config], stderr=subprocess.DEVNULL)
-        wait_for(self._listening)
+        """Mosquitto opens its port before it reads its certificates, so only its log tells that it is up."""
+        log = self._config.with_suffix(".log")
+        with log.open("w") as file:
+            self.process = subprocess.Popen([self._program, "-c", self._config], stderr=file)
+        wait_for(lambda: " running\n" in log.read_text() or self.process.poll() is not None)
+        assert self.process.poll() is None, log.read_text()
 
     def kill(self):
         self.process.kill()
@@ -52,10 +56,6 @@ class Mosquitto:
     def subscribe(self, topic="#"):
         self._subscribers.append(Subscriber(self.port, topic))
         return self._subscribers[-1]
-
-    def _listening(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def __enter__(self):
         self.start()
