@@ -37,9 +37,13 @@ class Week:
         faulty = fan.read(PIECE_S * RATE_HZ)
         for second in range(round(self._days * 24 * HOUR_S) + 1):
             if second == HOUR_S or second % (12 * HOUR_S) == 0:
-                memory_mb = psutil.Process().memory_info().rss / 1e6
+                memory = psutil.Process().memory_full_info()
+                # The kernel may drop pages of library code at any time, which would hide a leak.
+                own = memory.rss - memory.shared + memory.swap
                 print(
-                    f"{second // HOUR_S:4} h {memory_mb:6.1f} MB {self._alarms:5} alarm changes", flush=True
+                    f"{second // HOUR_S:4} h {memory.rss / 1e6:6.1f} MB, {own / 1e6:6.1f} MB of it data"
+                    f" {self._alarms:5} alarm changes",
+                    flush=True,
                 )
             samples = faulty if second % (3 * HOUR_S) > 3 * HOUR_S - 120 else healthy
             at = second % PIECE_S * RATE_HZ
