@@ -1,14 +1,12 @@
 """The cost of physics, and how `analyze` scales with cores, files and length: python -m benchmarks.analyze"""
 
-import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import psutil
 
+from benchmarks.running import sampled
 from edge.cli.output import print_table
 from edge.config import Config
 from edge.diagnose.baseline import Baseline
@@ -36,21 +34,15 @@ def physics(fault, calm):
 
 def command(path):
     """Seconds taken, cores kept busy, and the peak memory of the main process in MB."""
-    words = [sys.executable, "-c", "from edge.cli.main import main; main()", "analyze", str(path), "--json"]
-    words += ["--rate", str(RATE_HZ), "--unit", "g", "--rpm", str(RPM)]
-    began_s, peak, cpu_s = time.perf_counter(), 0, {}
-    process = psutil.Popen(words, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        try:
-            peak = max(peak, process.memory_info().rss)
-            cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in (process, *process.children())}
-        except psutil.NoSuchProcess:
-            pass
-        time.sleep(0.05)
-    if process.returncode:
-        raise SystemExit(f"analyze failed on {path}")
-    seconds = time.perf_counter() - began_s
-    return seconds, sum(cpu_s.values()), sum(cpu_s.values()) / seconds, peak / 1e6
+    words = ["analyze", path, "--json", "--rate", RATE_HZ, "--unit", "g", "--rpm", RPM]
+    cpu_s = {}
+
+    def probe(process):
+        cpu_s.update({each.pid: sum(each.cpu_times()[:2]) for each in (process, *process.children())})
+        return process.memory_info().rss
+
+    seconds, sizes = sampled(words, probe, 0.05)
+    return seconds, sum(cpu_s.values()), sum(cpu_s.values()) / seconds, max(sizes) / 1e6
 
 
 def scaling(folder):

@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.monitor import CWRU, FANWATCH, start, write_fan
+from benchmarks.monitor import CWRU, start, write_fan
+from benchmarks.running import FANWATCH
 from edge.cli.output import print_table
 from hwsim.standin import StandIn
 from tests.mosquitto import Mosquitto

@@ -4,7 +4,6 @@ python -m benchmarks.formats             time
 python -m benchmarks.formats --memory    peak memory of `replay` on a minute and an hour (1.3 GB on disk)
 """
 
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -17,11 +16,11 @@ import lvm_read
 import nptdms
 import numpy as np
 import pandas as pd
-import psutil
 import pyuff
 import scipy.io
 import soundfile
 
+from benchmarks.running import sampled
 from benchmarks.timing import race
 from edge.formats import open_recording
 
@@ -143,26 +142,9 @@ def write_long(path: Path, seconds: int) -> None:
 
 
 def peak_mb(path: Path) -> float:
-    command = [
-        sys.executable,
-        "-c",
-        "from edge.cli.main import main; main()",
-        "replay",
-        path,
-        "--speed",
-        "max",
-    ]
-    process, peak = (
-        psutil.Popen([*command, "--json"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL),
-        0,
-    )
-    while True:
-        try:
-            peak = max(peak, process.memory_info().rss)
-            assert process.wait(0.01) == 0, f"replay of {path.name} failed"
-            return peak / 1e6
-        except psutil.TimeoutExpired:
-            continue
+    words = ["replay", path, "--speed", "max", "--json"]
+    _, sizes = sampled(words, lambda process: process.memory_info().rss, 0.01)
+    return max(sizes) / 1e6
 
 
 def measure_memory(folder: Path) -> None:

@@ -7,7 +7,6 @@ import json
 import os
 import runpy
 import subprocess
-import sys
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,6 +16,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
+from benchmarks.running import FANWATCH
 from benchmarks.timing import race
 from edge.cli.output import print_table
 from edge.formats.tdms_writer import writing_tdms
@@ -27,7 +27,6 @@ from hwsim.standin import StandIn
 from tests.mosquitto import Mosquitto
 from tests.rig import rig, write_rig
 
-FANWATCH = str(Path(sys.executable).with_name("fanwatch"))
 CWRU = Path(os.environ.get("FANWATCH_DATA", "")) / "cwru"
 STEADY_S = 30
 

@@ -4,12 +4,7 @@ python -m benchmarks.training
 """
 
 import os
-import subprocess
-import sys
-import sysconfig
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +12,7 @@ import psutil
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
+from benchmarks.running import sampled
 from benchmarks.timing import race
 from edge.acquire.windows import Window
 from edge.diagnose.classifier import load_model
@@ -25,8 +21,6 @@ from edge.formats import open_recording
 from edge.train import cwru
 from edge.train.kelm import squared_distances
 from edge.train.tuning import held_out_scores
-
-FANWATCH = Path(sysconfig.get_path("scripts"), "fanwatch")
 
 
 def a_window() -> None:
@@ -73,17 +67,14 @@ def longer(folder: Path, times: int) -> Path:
 
 
 def training(title: str, dataset: object, scratch: Path) -> None:
-    command = [FANWATCH, "train", str(dataset), "--bearing", "6205", "--out", scratch / "model.onnx"]
-    start, cpu, peak = time.perf_counter(), sum(os.times()[2:4]), 0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(True))))
-        time.sleep(0.1)
-    if process.returncode:
-        sys.exit(f"{title}: `fanwatch train` failed")
-    wall, cpu = time.perf_counter() - start, sum(os.times()[2:4]) - cpu
-    print(f"{title}: {wall:.1f} s, {cpu:.1f} s of CPU, {peak / 1e6:.0f} MB over all its processes")
+    def memory(process: psutil.Process) -> int:
+        return sum(each.memory_info().rss for each in (process, *process.children(True)))
+
+    words = ["train", dataset, "--bearing", "6205", "--out", scratch / "model.onnx"]
+    cpu = sum(os.times()[2:4])
+    wall, sizes = sampled(words, memory, 0.1)
+    cpu = sum(os.times()[2:4]) - cpu
+    print(f"{title}: {wall:.1f} s, {cpu:.1f} s of CPU, {max(sizes) / 1e6:.0f} MB over all its processes")
 
 
 if __name__ == "__main__":
