@@ -68,6 +68,8 @@ class Opcua(Server):
     """Accept commands and process values."""
     trusted: Annotated[tuple[Path, ...], Field(max_length=64)] = ()
     """Certificates of the clients, or of their authority, as DER or PEM. All messages are then encrypted."""
+    revocation_lists: Annotated[tuple[Path, ...], Field(max_length=64)] = ()
+    """The CRL files of trusted authorities, as DER or PEM. They are read when fanwatch starts."""
     organisation: Annotated[str, Field(min_length=1, max_length=64)] | None = None
     """Who runs the fan, for the certificate that fanwatch makes. By default the fan's name."""
     cert_file: Path | None = None
@@ -81,6 +83,7 @@ class Opcua(Server):
             raise ValueError('off loopback, list the clients\' certificates, as trusted = ["scada.der"]')
         if (self.cert_file is None) != (self.key_file is None):
             raise ValueError("give both cert_file and key_file, or neither")
-        if self.cert_file and not self.trusted:
-            raise ValueError("cert_file needs trusted, the certificates of the clients")
+        for key in ("cert_file", "revocation_lists"):
+            if getattr(self, key) and not self.trusted:
+                raise ValueError(f"{key} needs trusted, the certificates of the clients")
         return self

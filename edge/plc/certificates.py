@@ -1,7 +1,7 @@
 """The OPC UA server's own certificate, and those of the clients that it trusts."""
 
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
@@ -22,7 +22,7 @@ CERT_NAME = "opcua-server.der"
 KEY_NAME = "opcua-server.key"
 VALID_DAYS = 20 * 365
 LONGEST_NAME_BYTES = 64
-LARGEST_FILE_BYTES = 2**16
+LARGEST_FILE_BYTES = 2**22
 _MADE_HERE = FileKind("certificate", rb"\x30\x82.{,100}fanwatch")  # DER, with the issuer's name
 
 T = TypeVar("T")
@@ -30,6 +30,27 @@ T = TypeVar("T")
 
 def read_certificate(path: Path) -> x509.Certificate:
     return _read(path, "a certificate", x509.load_pem_x509_certificate, x509.load_der_x509_certificate)
+
+
+def read_bundle(path: Path) -> list[x509.Certificate]:
+    """A PEM file may hold several certificates, such as a root and the authority below it."""
+    from_der = x509.load_der_x509_certificate
+    return _read(path, "a certificate", x509.load_pem_x509_certificates, lambda data: [from_der(data)])
+
+
+def read_revoked(path: Path, trusted: Sequence[x509.Certificate]) -> set[tuple[x509.Name, int]]:
+    """The issuer and serial number of each certificate in a revocation list, however old the list is."""
+    crl = _read(path, "one revocation list", _one_pem_crl, x509.load_der_x509_crl)
+    keys: list[Any] = [each.public_key() for each in trusted if each.subject == crl.issuer]
+    if not any(map(crl.is_signature_valid, keys)):
+        raise ConfigError(f"{path}: no authority in opcua.trusted signed this revocation list")
+    return {(crl.issuer, entry.serial_number) for entry in crl}
+
+
+def _one_pem_crl(data: bytes) -> x509.CertificateRevocationList:
+    if data.count(b"-----BEGIN X509 CRL") > 1:
+        raise ValueError("only the first list would be read")
+    return x509.load_pem_x509_crl(data)
 
 
 def identity(setup: ServerSetup, uri: str) -> tuple[x509.Certificate, RSAPrivateKey, str]:

@@ -8,14 +8,16 @@ from edge.config.kinds import KINDS
 from edge.outputs import Context
 from edge.plc.messages import Refusal, Write
 from edge.plc.points import ACKNOWLEDGE, INPUTS, OUT_OF_SERVICE
+from edge.plc.word_order import WordOrder
 
 ANSWER_WITHIN_S = 2.0
 
 
-def set_values(context: Context, write: Write) -> Refusal | None:
+def set_values(context: Context, write: Write, order: WordOrder | None) -> Refusal | None:
     """Take all of the values or none.
 
     An impossible number also makes its own input bad, so the last good value ends.
+    Only Modbus has an `order` of words.
     """
     configured = {each.label.casefold(): each for each in context.config.process_inputs}
     values, problems = [], []
@@ -27,7 +29,9 @@ def set_values(context: Context, write: Write) -> Refusal | None:
             return Refusal("address", f"{process.label} comes from the MQTT topic {process.topic}")
         values.append((process, number))
     for process, number in values:
-        if number is not None and (problem := process.problem(number)):
+        if number is None:
+            continue
+        if problem := (order and order.problem(write.client, process, number)) or process.problem(number):
             context.set_value(process, None)
             problems.append(problem)
     if problems:

@@ -79,6 +79,7 @@ class ServerSetup:
     word_order: str = "high_first"
     organisation: str | None = None
     trusted: tuple[Path, ...] = ()
+    revocation_lists: tuple[Path, ...] = ()
     cert_file: Path | None = None
     key_file: Path | None = None
 

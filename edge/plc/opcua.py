@@ -25,7 +25,7 @@ from asyncua.server.internal_session import InternalSession
 from asyncua.server.user_managers import UserManager
 
 from edge.plc import events
-from edge.plc.certificates import identity, is_issued_by, is_valid_now, read_certificate
+from edge.plc.certificates import identity, is_issued_by, is_valid_now, read_bundle, read_revoked
 from edge.plc.link import Link
 from edge.plc.messages import AlarmMessage, Cause, Refusal, Values, Write
 from edge.plc.nodes import NAMESPACE, TYPES, Nodes
@@ -152,16 +152,21 @@ class _TrustedClients(UserManager):
 
     def __init__(self, link: Link) -> None:
         self._link = link
-        self._trusted = [read_certificate(path) for path in link.setup.trusted]
+        self._trusted = [each for path in link.setup.trusted for each in read_bundle(path)]
+        lists = (read_revoked(path, self._trusted) for path in link.setup.revocation_lists)
+        self._revoked = {each for revoked in lists for each in revoked}
 
     def get_user(
         self, iserver: Any, username: Any = None, password: Any = None, certificate: bytes | None = None
     ) -> User:
         own = x509_from_der(certificate)
         name = own.subject.rfc4514_string()[:64] if own else "a client without a certificate"
+        issuers = [each for each in self._trusted if own and is_issued_by(own, each)]
+        if own and any((each.issuer, each.serial_number) in self._revoked for each in (own, *issuers)):
+            self._link.notice(name, "its certificate, or its issuer's, has been revoked")
+            raise ServiceError(ua.StatusCodes.BadSecurityChecksFailed)
         if not self._trusted or own in self._trusted:
             return User(UserRole.User, name if own else "on this computer")
-        issuers = [each for each in self._trusted if own and is_issued_by(own, each)]
         if not issuers:
             self._link.notice(name, "neither its certificate nor its issuer is in opcua.trusted")
             # OPC UA part 4 asks for this code, which tells a stranger nothing about the trust list.

@@ -16,6 +16,7 @@ from edge.plc.commands import command, set_values
 from edge.plc.messages import AlarmMessage, Notice, Refusal, Reply, ServerName, Write
 from edge.plc.points import INPUTS
 from edge.plc.values import ValueReader
+from edge.plc.word_order import WordOrder
 from edge.status import Status
 from edge.supervisor import Child, Supervisor
 
@@ -35,6 +36,7 @@ class ServerOutput:
         self._server, self._title, self._context = server, TITLES[server], context
         self._values, self._in_order = ValueReader(context), Lock()
         self._alarms: deque[AlarmEvent] = deque(maxlen=MOST_WAITING_ALARMS)
+        self._word_order = WordOrder() if server == "modbus" else None
         self.port: int | None = None
         keep_trying = getattr(context.config, server).keep_trying
         self._supervisor = Supervisor(
@@ -86,7 +88,7 @@ class ServerOutput:
 
     def _carry_out(self, write: Write, child: Child) -> Refusal | None:
         if all(name.startswith(INPUTS) for name in write.numbers):
-            return set_values(self._context, write)
+            return set_values(self._context, write, self._word_order)
         refusal = command(self._context, write, by=f"{self._title} {write.client}")
         if not refusal and self._context.health().status != "stalled":
             self._feed(child)  # so that the client's next read shows what it did

@@ -33,6 +33,17 @@ def certificate(folder, name, extensions=None, issuer=None):
     return security | {"certificateFile": cert, "privateKeyFile": key}
 
 
+def revocation_list(issuer, *clients):
+    authority, now = read_certificate(issuer["certificateFile"]), datetime.now(UTC)
+    serials = (read_certificate(each["certificateFile"]).serial_number for each in clients)
+    entries = [x509.RevokedCertificateBuilder(serial, now).build() for serial in serials]
+    builder = x509.CertificateRevocationListBuilder(authority.subject, now, now + timedelta(1), [], entries)
+    key = serialization.load_pem_private_key(issuer["privateKeyFile"].read_bytes(), None)
+    file = issuer["certificateFile"].with_suffix(".crl")
+    file.write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM))
+    return file
+
+
 def expired(client, issuer):
     """The same client with a certificate that ended yesterday, which OpenSSL's command cannot make."""
     old, now = read_certificate(client["certificateFile"]), datetime.now(UTC)

@@ -122,6 +122,17 @@ def test_a_value_in_the_wrong_layout_is_not_taken_for_zero(plant):
     assert "swapped" in refusal(plant)
 
 
+def test_a_possible_value_is_refused_while_its_client_swaps_words(plant):
+    def write(value, swap):
+        data = struct.pack(">f", value)
+        return write_block(plant, 504, data[2:] + data[:2] if swap else data)[0]
+
+    either_way = struct.unpack(">f", bytes.fromhex("42484310"))[0]  # 50.07 or 144.3
+    assert [write(value, swap=True) for value in (50, either_way)] == [0x90, 0x90]
+    assert "word_order" in refusal(plant)
+    assert [write(value, swap=False) for value in (50, either_way)] == [16, 16]
+
+
 def write_block(plant, address, data):
     with connect(plant.port) as plc:
         return exchange(plc, frame(struct.pack(">BHHB", 16, address, len(data) // 2, len(data)) + data))

@@ -15,7 +15,7 @@ from edge.plc.child import probe_server
 from edge.plc.events import SHORTEST_QUEUE
 from tests.mosquitto import wait_for
 from tests.plc.clients import HOST, ClientError, NodeOpcua, connect, node
-from tests.plc.pki import AUTHORITY, certificate, expired
+from tests.plc.pki import AUTHORITY, certificate, expired, revocation_list
 from tests.plc.plant import PROCESS, Plant
 
 SERVER, OBJECTS, FAN = "i=2253", "i=85", node("/")
@@ -195,7 +195,9 @@ def test_with_certificates_only_a_trusted_client_gets_in_and_only_to_read(tmp_pa
     issued = certificate(tmp_path, "historian", issuer=authority)
     (tmp_path / "other").mkdir()
     namesake = certificate(tmp_path / "other", "plant", AUTHORITY)
-    opcua = {"port": 0, "trusted": [listed["certificateFile"], authority["certificateFile"]]}
+    revoked, bundle = certificate(tmp_path, "laptop", issuer=authority), tmp_path / "bundle.pem"
+    bundle.write_text("".join(each["certificateFile"].read_text() for each in (listed, authority)))
+    opcua = {"port": 0, "trusted": [bundle], "revocation_lists": [revocation_list(authority, revoked)]}
     with Plant(tmp_path / "state", opcua=opcua, process=PROCESS) as plant:
         for policy in ("Aes256_Sha256_RsaPss", "Aes128_Sha256_RsaOaep", "Basic256Sha256"):
             client.connect(plant.port, **listed | {"policy": policy})
@@ -211,6 +213,7 @@ def test_with_certificates_only_a_trusted_client_gets_in_and_only_to_read(tmp_pa
         for stranger, status in (
             (certificate(tmp_path, "friend", issuer=listed), "BadSecurityChecksFailed"),
             (certificate(tmp_path, "other", issuer=namesake), "BadSecurityChecksFailed"),
+            (revoked, "BadSecurityChecksFailed"),
             (expired(issued, authority), "BadCertificateTimeInvalid"),
         ):
             with pytest.raises(ClientError, match=status):
@@ -225,6 +228,7 @@ def test_a_certificate_that_cannot_be_used_is_named(tmp_path):
     own = {"trusted": [one["certificateFile"]], "cert_file": one["certificateFile"]}
     for settings, cause in (
         ({"trusted": [one["privateKeyFile"]]}, r"one\.key\.pem: is not a certificate"),
+        ({"trusted": own["trusted"], "revocation_lists": [revocation_list(other)]}, "no authority in opcua"),
         (own | {"key_file": other["privateKeyFile"]}, r"other\.key\.pem: is not the RSA key of"),
     ):
         with pytest.raises(ConfigError, match=cause):
