@@ -84,8 +84,8 @@ class _Run:
         self.steps = Ring(len(stream.channels), self.step, self.step)
         self.accelerometers = stream.rows("acceleration")
         self.nominal_rpm = config.machine.rpm or stream.rpm
-        self.start_windows(config, model)
         self.frames = Framer(first, config.analysis)
+        self.start_windows(config, model)
         self.flags: dict[str, ModuleFlag] = {}
         self.sensors: SensorReading | None = None
         self.doubted_until_s = -1.0
@@ -97,6 +97,8 @@ class _Run:
         stream, stepped = self.first.stream, self.steps.written - self.steps.written % self.step
         rows = model.rows(stream, config.model.channels) if model else self.accelerometers
         self.windowed = [self.accelerometers.index(row) for row in rows]
+        channels = tuple(stream.channels[row] for row in dict.fromkeys(rows))
+        self.frames.start_windows(model and replace(stream, rate_hz=model.rate_hz, channels=channels))
         self.windows = Windower(
             Block(replace(stream, rpm=self.nominal_rpm), self.first.start + stepped, self.latest.samples),
             rows,

@@ -86,6 +86,7 @@ def train(
     """Train a model on labelled recordings, and write it with its card."""
     from edge.config import load_config
     from edge.train import training
+    from edge.train.scores import settings_text
 
     if out:
         training.check_target(out)
@@ -107,9 +108,15 @@ def train(
     card = trained.save(out)
     if as_json:
         summaries = [score.summary() for score in trained.scores]
-        print_json({"model": str(out), "card": str(card), **summaries[0], "scores": summaries})
+        compared = [score.summary() for score in trained.combinations]
+        files = {"model": str(out), "card": str(card), "model_settings": trained.settings}
+        print_json({**files, **summaries[0], "scores": summaries, "combinations": compared})
     else:
+        if trained.combinations:
+            print_table(*_rows(trained.combinations), title="Each combination")
         _show(trained.scores)
+        if trained.combinations:
+            console().print(f"The saved model has {settings_text(trained.settings)}.")
         console().print(f"Wrote {out} and its card, {card}.")
 
 

@@ -26,10 +26,11 @@ class Entropy:
     """
 
     def __init__(self, config: Config, frame: Frame, baseline: Baseline, point: Point, settled: bool) -> None:
-        stream, model = frame.stream, config.model
+        stream, model = frame.model_stream or frame.stream, config.model
+        rate_hz = stream.rate_hz if frame.model_stream else min(stream.rate_hz, WINDOW_RATE_HZ)
         names = ", ".join(sorted(channel.name.casefold() for channel in stream.accelerometers))
         fed_to = f" for {PurePath(model.file).stem} {model.channels or ''}".rstrip() if model.file else ""
-        self.subject = Subject(f"entropy of {names}{fed_to} at {min(stream.rate_hz, WINDOW_RATE_HZ):.0f} Hz")
+        self.subject = Subject(f"entropy of {names}{fed_to} at {rate_hz:.0f} Hz")
         self.point, state = point, baseline.state_at(point) if settled else None
         whole = (
             frame.entropy is not None

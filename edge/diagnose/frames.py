@@ -51,6 +51,7 @@ class Frame:
     `span_s` is how much of it no earlier frame has seen. `sensors` holds each channel's worst health
     during the frame, `all_quiet` whether all were quiet for part of it, and `entropy` the mean
     RCmvMAAPE of its valid windows. `tachometer` is the one that gives the speed, of all the `tachometers`.
+    `model_stream` has the channels and the rate of those windows, if they were cut for a model.
     """
 
     stream: Stream
@@ -63,6 +64,7 @@ class Frame:
     entropy: Samples | None = None
     plant: PlantValues = PlantValues()
     tachometers: tuple[Samples, ...] = ()
+    model_stream: Stream | None = None
 
 
 @dataclass(frozen=True, slots=True)

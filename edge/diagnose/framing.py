@@ -11,7 +11,7 @@ from edge.config.machine import Analysis
 from edge.diagnose.frames import Frame, PlantValues
 from edge.diagnose.plant import Plant
 from edge.diagnose.sensors import SensorHealth, SensorReading
-from edge.records import Block, Samples
+from edge.records import Block, Samples, Stream
 
 
 class Framer:
@@ -27,6 +27,12 @@ class Framer:
         self._all_rows = self._rows == list(range(len(stream.channels)))
         self._sensors: deque[SensorReading] = deque()
         self._entropy: deque[tuple[float, Samples]] = deque()
+        self._model_stream: Stream | None = None
+
+    def start_windows(self, model_stream: Stream | None) -> None:
+        """Forget the windows noted so far, because the next may have other channels or another rate."""
+        self._model_stream = model_stream
+        self._entropy.clear()
 
     def note(self, window: Window) -> None:
         self._entropy.append((window.end_s, window.entropy))
@@ -68,6 +74,7 @@ class Framer:
             entropy=np.mean([curve for _, curve in self._entropy], axis=0) if self._entropy else None,
             plant=plant,
             tachometers=tuple(cut[self._count :]),
+            model_stream=self._model_stream,
         )
 
 

@@ -127,7 +127,7 @@ def _vmd_names(channels: Sequence[str], rate_hz: float, modes: float, alpha: flo
 
 DEFAULT_RECIPE = "robust"
 ENTROPY_RECIPES = (DEFAULT_RECIPE, "rcmvmaape", "entropy")
-"""Those that take RCmvMAAPE's settings."""
+"""The recipes that take RCmvMAAPE's settings."""
 _BUILT_IN = {
     recipe.name: recipe
     for recipe in (

@@ -13,8 +13,13 @@ LONGEST_S = 30.0
 """Only this much of a recording's start is looked at."""
 LEAST_PIECES = 4
 """A ramp moves one way over this many pieces. A knock, or the vibration of a slow shaft, does not."""
-LEAST_STEP = 0.25
-"""The offset is settling while it moves by more than this share of the signal's RMS from piece to piece."""
+USUAL_STEPS = 5
+"""The offset is settling while it moves this many times as far as usual from piece to piece."""
+STEP_SHARES = (0.02, 0.25)
+"""That limit stays between these shares of the signal's RMS.
+
+A smaller step does no harm. In a recording that never settles, even the usual step is larger.
+"""
 
 
 class Settling:
@@ -28,8 +33,12 @@ class Settling:
         self._rms: list[Samples] = []
 
     @property
+    def seen_s(self) -> float:
+        return len(self._means) * PIECE_S
+
+    @property
     def full(self) -> bool:
-        return len(self._means) * PIECE_S >= LONGEST_S
+        return self.seen_s >= LONGEST_S
 
     def push(self, block: Block) -> None:
         for _, piece in self._pieces.push(block.samples[self._rows]):
@@ -45,7 +54,9 @@ class Settling:
             return {}
         with np.errstate(invalid="ignore"):
             steps = np.diff(self._means, axis=0)
-            moving = steps * np.sign(steps[0]) > LEAST_STEP * np.median(self._rms, axis=0)
+            least, most = np.outer(STEP_SHARES, np.median(self._rms, axis=0))
+            limit = np.clip(USUAL_STEPS * np.median(np.abs(steps), axis=0), least, most)
+            moving = steps * np.sign(steps[0]) > limit
         pieces = 1 + np.logical_and.accumulate(moving).sum(axis=0)
         counts = zip(self._names, pieces.tolist(), strict=True)
         return {name: count * PIECE_S for name, count in counts if count >= LEAST_PIECES}

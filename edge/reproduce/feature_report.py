@@ -15,6 +15,8 @@ from edge.web import plots
 from edge.web.report import Section, Table
 
 MOST_WINDOWS = 3000
+MOST_CURVES = 8
+"""A recipe may have hundreds of entropy curves. Those with the most scales are drawn."""
 MOST_RANKED = 20
 SCATTERED = 3
 """The best features, of which each pair gets a scatter plot."""
@@ -39,9 +41,14 @@ def sections(table: pyarrow.Table) -> Iterator[Section]:
         if scale := _SCALE.fullmatch(name):
             curves.setdefault(scale[1], []).append(column)
     if curves:
-        figures = [by_scale(name, classes, labels, features[:, columns]) for name, columns in curves.items()]
-        yield Section("Entropy against scale", figures)
+        drawn = sorted(curves, key=lambda name: -len(curves[name]))[:MOST_CURVES]
+        figures = [by_scale(name, classes, labels, features[:, curves[name]]) for name in drawn]
+        notes = [f"These are {len(drawn)} of {len(curves)} curves."] if len(drawn) < len(curves) else []
+        yield Section("Entropy against scale", [*figures, *notes])
 
+    if len(np.unique(labels)) < 2:
+        yield Section("The mRMR order", ["Features can be ranked only for two classes or more."])
+        return
     order = mrmr(features, labels, MOST_RANKED)
     ranks = Table(("Rank", "Feature"), [(rank, names[column]) for rank, column in enumerate(order, 1)])
     caution = "This order rests on all the recordings. The evaluate command tests on recordings held out."
@@ -55,4 +62,5 @@ def sections(table: pyarrow.Table) -> Iterator[Section]:
         )
         for x, y in combinations(order[:SCATTERED], 2)
     ]
-    yield Section("The best features", scatters)
+    if scatters:
+        yield Section("The best features", scatters)

@@ -19,12 +19,12 @@ from edge.config import Config, override
 from edge.config.bearing_options import Names, with_bearing
 from edge.config.bearings import CATALOGUE, Orders
 from edge.config.loading import as_config
+from edge.config.rig import Sensor
 from edge.errors import ConfigError, RecordingError
 from edge.features import settling
-from edge.formats import Recording
 from edge.formats.contents import refusing
 from edge.formats.recording import RATES_HZ
-from edge.records import MAX_CHANNELS, WINDOW_RATE_HZ
+from edge.records import MAX_CHANNELS, WINDOW_RATE_HZ, Block
 from edge.train import cwru, leaks, qpzz
 from edge.train.examples import Dataset, Example, open_entry
 from edge.train.manifest import Entry, list_folder, make_entry, read_manifest, spelt_alike
@@ -125,7 +125,8 @@ def dataset_from_arrays(
             raise RecordingError(f"{name}: has {len(block.samples)} rows for the channels {', '.join(names)}")
         entry = make_entry(name, {"file": name} | {key: column[place] for key, column in columns.items()})
         sha256 = hashlib.sha256(block.samples.data).hexdigest()
-        examples.append(Example(entry, names, block.stream.rate_hz, sha256, samples=block.samples))
+        example = Example(entry, names, block.stream.rate_hz, sha256, samples=block.samples)
+        examples.append(_without_settling(example, [block]))
     known = _orders(with_bearing(Config(), bearing, orders), names)
     model_rate_hz = leaks.one_rate(examples, _rate("model_rate_hz", model_rate_hz))
     return Dataset("arrays", tuple(_labelled(examples)), names, model_rate_hz, known)
@@ -167,9 +168,17 @@ def _labelled(examples: Sequence[Example]) -> list[Example]:
     return spelt
 
 
+def _sensors(config: Config, channels: Sequence[str]) -> dict[str, Sensor]:
+    """Each channel's settings. As in `replay`, channels with other names stand in order for the fan's."""
+    named = {name: config.sensor(name) for name in channels}
+    if len(named) == len(config.channels) and not all(each in config.channels for each in named.values()):
+        return dict(zip(named, config.channels, strict=True))
+    return named
+
+
 def _orders(config: Config, channels: Sequence[str]) -> Orders | None:
     """Of the first bearing at those channels whose orders are known, over the speed of the fan's shaft."""
-    sensors = [config.sensor(name) for name in channels]
+    sensors = _sensors(config, channels).values()
     fitted = [(each, sensor.shaft_ratio) for sensor in sensors for each in config.machine.bearings_at(sensor)]
     for bearing, ratio in fitted:
         if not bearing.estimated:
@@ -223,27 +232,29 @@ def _survey(
         raise RecordingError(f"{entry.file}: {'; '.join(causes)}")
     with entry.file.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    example = Example(entry, tuple(signal.name for signal in signals), stream.rate_hz, sha256)
-    example = replace(example, settling_s=_settling_s(entry, recording))
+    names = tuple(signal.name for signal in signals)
+    sensitivities = {name.casefold(): each.sensitivity_mv_g for name, each in _sensors(config, names).items()}
+    example = Example(entry, names, stream.rate_hz, sha256, sensitivities_mv_g=sensitivities)
+    example = _without_settling(example, recording.with_sensitivities(sensitivities).blocks())
     if stream.rows("tachometer"):
         return _with_tachometer(example, config.machine.pulses_per_turn, listed="rpm" in listed)
     return example
 
 
-def _settling_s(entry: Entry, recording: Recording) -> float:
-    """How much of the start to leave out. A ramp that fills most of what was looked at is only reported."""
-    watch, seen_s = settling.Settling(recording.stream), 0.0
-    for block in recording.blocks():
+def _without_settling(example: Example, blocks: Iterable[Block]) -> Example:
+    """Leaves out a start that is still settling. A ramp over most of what was looked at is only reported."""
+    watch = None
+    for block in blocks:
+        watch = watch or settling.Settling(block.stream)
         watch.push(block)
-        seen_s = block.end_s
         if watch.full:
             break
-    if not (ramps := watch.ramps()):
-        return 0.0
-    short = max(ramps.values()) <= seen_s / 2
+    if not (watch and (ramps := watch.ramps())):
+        return example
+    short = max(ramps.values()) <= watch.seen_s / 2
     advice = "that part is left out" if short else "a model may learn that, so record it again"
-    structlog.get_logger().warning(f"{entry.file}: {settling.describe(ramps)}; {advice}")
-    return max(ramps.values()) if short else 0.0
+    structlog.get_logger().warning(f"{example.entry.file}: {settling.describe(ramps)}; {advice}")
+    return replace(example, settling_s=max(ramps.values())) if short else example
 
 
 def _with_tachometer(example: Example, pulses_per_turn: int, listed: bool) -> Example:

@@ -1,7 +1,7 @@
 """Labelled recordings, and the windows that a model is trained on."""
 
 import statistics
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -19,7 +19,7 @@ class Example:
     """A recording, with the names in its own file of the signals that feed the model.
 
     It has `pulses_per_turn` if its tachometer is believed, and `samples` if it is an array and not a file.
-    Its first `settling_s` are left out.
+    Its first `settling_s` are left out. `sensitivities_mv_g` serve its signals in volts, by lower-case name.
     """
 
     entry: Entry
@@ -29,6 +29,7 @@ class Example:
     pulses_per_turn: int | None = None
     samples: Samples | None = field(default=None, repr=False, compare=False)
     settling_s: float = 0.0
+    sensitivities_mv_g: Mapping[str, float | None] = field(default_factory=dict, compare=False)
 
     @cached_property
     def label(self) -> Label:
@@ -49,7 +50,7 @@ class Example:
         if self.samples is not None:
             return [as_block(self.samples, self.rate_hz)], range(len(self.samples))
         distinct = list(dict.fromkeys(self.signals))
-        recording = open_entry(self.entry, distinct)
+        recording = open_entry(self.entry, distinct).with_sensitivities(self.sensitivities_mv_g)
         # With a nominal speed, a tachometer would be doubted where the shaft runs up well past it.
         recording = replace(recording, stream=replace(recording.stream, rpm=None))
         return recording.blocks(), [distinct.index(name) for name in self.signals]

@@ -39,7 +39,7 @@ def quietly(items: Iterable[Any], count: int, job: str) -> Iterable[Any]:
 class Table:
     """One row a window: its recording, its number there, its start, its speed or NaN, and its features.
 
-    Those are as recorded, and once `altered`. `entropy` is the curve that the daemon publishes.
+    `altered` has the features of an altered copy. `entropy` is the curve that the daemon publishes.
     """
 
     dataset: Dataset

@@ -2,6 +2,8 @@
 
 import io
 import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -17,7 +19,7 @@ from edge.features import DEFAULT_RECIPE, Recipe
 from edge.store.spreadsheet import write_csv
 from edge.train.datasets import Dataset, load_dataset
 from edge.train.extraction import Progress, extract, quietly
-from edge.train.grid import Grid, combinations
+from edge.train.grid import KEEP, Grid, combinations
 from edge.train.trainer import learnt_settings, recipe_settings
 from edge.train.transformer import as_recipe, learner
 
@@ -44,6 +46,8 @@ def feature_table(
     candidate, *others = combinations(settings, recipe)
     if others:
         raise ConfigError("a table of features takes one value for each setting; `evaluate` compares lists")
+    if KEEP in candidate:
+        raise ConfigError(f"a table has every feature, so leave out {KEEP}; it is for `train` and `evaluate`")
     used = recipe_settings(dataset, recipe, candidate)
     if learner(recipe):
         used = learnt_settings(recipe, extract(dataset, lambda window: np.empty(0)), seed)
@@ -61,11 +65,22 @@ def feature_table(
         for column in (table.speeds_rpm, table.starts_s, *table.features.T)
     ]
     names = [*FACTS, *recipe.feature_names(dataset.channels, dataset.rate_hz, **used)]
-    return pyarrow.table(columns, names, metadata={_MAKER: recipe.name})
+    if len(names) != len(columns):
+        given, named = table.features.shape[1], len(names) - len(FACTS)
+        raise ConfigError(f"the recipe {recipe.name!r} gives {given} features, but names {named}")
+    return pyarrow.table(columns, list(_distinct(names)), metadata={_MAKER: recipe.name})
+
+
+def _distinct(names: Iterable[str]) -> Iterator[str]:
+    """A repeated name gets a number, because Parquet's readers refuse two columns with one name."""
+    uses: Counter[str] = Counter()
+    for name in names:
+        uses[name] += 1
+        yield name if uses[name] == 1 else f"{name} ({uses[name]})"
 
 
 def check_target(path: Path) -> saving.FileKind:
-    """Refuse a place where a table cannot go, or where it would replace anything but an earlier one."""
+    """Refuse a place where a table cannot go, or that holds any file but an earlier table."""
     if not (kind := _KINDS.get(path.suffix.lower())):
         raise ConfigError(f"{path}: a table's name must end in {' or '.join(_KINDS)}")
     saving.check_target(path, kind)

@@ -26,8 +26,9 @@ MAX_COLUMNS = 400
 LEAST_WINDOWS_A_CLASS = 6
 FAMILIAR_SHARE = 0.98
 UNSEEN_DRIFT = 1.3
-"""Widens a limit measured within single recordings. On CWRU other loads lie near 1.1 times such a limit,
-and other bearings beyond 1.4.
+"""The factor that widens a novelty limit which was measured within single recordings.
+
+On CWRU other loads lie near 1.1 times such a limit, and other bearings beyond 1.4.
 """
 LINE_SHARE = 0.99
 LEAST_LINE_PRECISION = 0.75
@@ -112,7 +113,7 @@ def share_out(groups: Rows, count: int, least: int = 1) -> Rows:
 def fit(table: Table, chain: Chain, line_faults: tuple[str, ...] = (), seed: int = 0) -> Fitted:
     """The table's last columns are the evidence for `line_faults`.
 
-    That rests on a stated speed, so it is kept for the windows that the other columns cannot place.
+    That evidence needs the right speed, so it is not classified with the other columns.
     """
     table = _usable(table)
     rows, split = _training_rows(table, len(line_faults), seed)

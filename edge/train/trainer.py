@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+import structlog
 from joblib import cpu_count
 from numpy.typing import NDArray
 
@@ -22,7 +23,7 @@ from edge.records import Samples
 from edge.train.classifiers import Choice, name_of
 from edge.train.datasets import Dataset
 from edge.train.extraction import Progress, Table, extract, quietly
-from edge.train.fitting import Chain, fit, share_out, trial_loss
+from edge.train.fitting import MAX_COLUMNS, Chain, fit, share_out, trial_loss
 from edge.train.grid import KEEP, gathered
 from edge.train.kelm import evenly
 from edge.train.model_file import model_file
@@ -68,13 +69,17 @@ class Trainer:
             elif (parameters := Parameters.of(candidate)) not in self._tables:
                 self._tables[parameters] = self._extract(self._settings(candidate), progress)
         self.table = self._tables[Parameters.of(candidates[0])]
+        widest = max(table.features.shape[1] for table in self._tables.values()) - len(self._races)
+        most = min(widest, MAX_COLUMNS)
+        if (keep := max(candidate.get(KEEP, 0) for candidate in candidates)) > most:
+            structlog.get_logger().warning(f"--{KEEP} {keep:g}: mRMR has only {most} features to keep")
 
     def score(self, folds: Folds, classifier: Choice | None, among: Sequence[Settings] = ()) -> Score:
         """Each fold chooses `among` these candidates, or among all, by its own training rows."""
         among = among or self._candidates
 
         def test(held: Mask) -> tuple[Settings, list[Outcome]]:
-            model, table = self.model(~held, classifier, [chosen := self._choose(~held, among)])
+            model, table = self.model(~held, classifier, chosen := self.choose(~held, among))
             return chosen, list(outcomes(Classifier(model), table.take(held)))
 
         job = f"Holding out {SPLITS[folds.split].held_out}"
@@ -91,11 +96,14 @@ class Trainer:
         names = self._dataset.name, self._recipe.name, name_of(self._chain({}, classifier).classifier)
         return Score(*names, folds.split, folds.split == "bearing", tested, notes, gathered(among))
 
-    def model(
-        self, rows: Mask, classifier: Choice | None, among: Sequence[Settings] = ()
-    ) -> tuple[bytes, Table]:
+    def compare(self, folds: Folds, classifier: Choice | None) -> list[Score]:
+        """A score for each candidate, if there are several."""
+        several = self._candidates if len(self._candidates) > 1 else ()
+        return [self.score(folds, classifier, [candidate]) for candidate in several]
+
+    def model(self, rows: Mask, classifier: Choice | None, candidate: Settings) -> tuple[bytes, Table]:
         """A model that has seen those rows alone, and the whole table in its features."""
-        candidate, dataset = self._choose(rows, among or self._candidates), self._dataset
+        dataset = self._dataset
         table, settings = self._tables[Parameters.of(candidate)], self._settings(candidate)
         if self._learn:
             settings = learnt_settings(self._recipe, table.take(rows), self._seed)
@@ -137,7 +145,10 @@ class Trainer:
         finite = training.features[np.isfinite(training.features).all(axis=1)]
         return model_file(fitted, metadata, finite[evenly(len(finite), _WINDOWS_CHECKED)]), table
 
-    def _choose(self, rows: Mask, among: Sequence[Settings]) -> Settings:
+    def choose(self, rows: Mask, among: Sequence[Settings] = ()) -> Settings:
+        """The candidate that does best on parts held out of these rows."""
+        among = among or self._candidates
+
         def loss(candidate: Settings) -> float:
             training = self._tables[Parameters.of(candidate)].take(rows)
             return trial_loss(training, self._chain(candidate), tuple(self._races), self._seed)
@@ -172,7 +183,7 @@ def race_orders(dataset: Dataset, recipe: Recipe) -> dict[str, float]:
 
 
 def recipe_settings(dataset: Dataset, recipe: Recipe, candidate: Settings) -> Settings:
-    """What a recipe that learns nothing is called with."""
+    """The settings for a recipe that learns none: the user's, and the speed and orders of its fault lines."""
     given = {name: value for name, value in candidate.items() if name != KEEP}
     if not (races := race_orders(dataset, recipe)):
         return given
@@ -182,7 +193,7 @@ def recipe_settings(dataset: Dataset, recipe: Recipe, candidate: Settings) -> Se
 
 
 def learnt_settings(recipe: Recipe, training: Table, seed: int) -> Settings:
-    """Those that the recipe learns from some windows of each class. Empty if it learns none."""
+    """The settings that the recipe learns from some windows of each class. Empty if it learns none."""
     if not (learn := learner(recipe)):
         return {}
     few = training.take(share_out(training.classes, _WINDOWS_FOR_SETTINGS))
@@ -214,7 +225,7 @@ def entropy_bands(table: Table) -> dict[str, Any]:
 
 
 def _spans(speeds_rpm: Samples) -> Iterator[Any]:
-    """From and to, for each run of speeds with no gap that a model would not cover. Empty if any is NaN."""
+    """The lowest and highest of each group of close speeds. There are none if any speed is NaN."""
     if not np.isnan(speeds_rpm).any():
         speeds = np.sort(speeds_rpm).round(1)
         gaps = np.flatnonzero(speeds[1:] * (1 - SPEED_MARGIN) > speeds[:-1] * (1 + SPEED_MARGIN))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from edge import saving
 from edge.diagnose.classifier import Classifier, load_model
 from edge.errors import ConfigError, ModelError, RecordingError
-from edge.features import DEFAULT_RECIPE, Recipe
+from edge.features import DEFAULT_RECIPE, Recipe, Settings
 from edge.train import card
 from edge.train.classifiers import Choice, check_choice
 from edge.train.datasets import Dataset, load_dataset
@@ -31,11 +31,17 @@ Source: TypeAlias = Dataset | str | os.PathLike[str]
 
 @dataclass(frozen=True, slots=True)
 class Trained:
-    """`scores` are of models made the same way without what they were tested on, strictest first."""
+    """`scores` are of models made the same way without what they were tested on, strictest first.
+
+    `settings` are those that the model has. If they were chosen from lists, `combinations` scores each one
+    on the folds of the first score. Those scores play no part in the choice.
+    """
 
     model: bytes
     card: str
     scores: tuple[Score, ...]
+    settings: Settings = field(default_factory=dict)
+    combinations: tuple[Score, ...] = ()
 
     def save(self, path: str | Path) -> Path:
         """Write the model, and return its card, beside it. A daemon starting meanwhile reads a whole file."""
@@ -46,7 +52,7 @@ class Trained:
 
 
 def check_target(path: Path) -> None:
-    """Refuse a place where a model cannot go, or where it or its card would replace anything but its like."""
+    """Refuse a place where a model cannot go, or where it or its card would replace another kind of file."""
     if path.suffix.lower() != ".onnx":
         raise ModelError(f"{path}: a model's name must end in .onnx")
     saving.check_target(path, saving.MODEL)
@@ -78,18 +84,18 @@ def train(
     trainer = Trainer(dataset, recipe, combinations(settings, recipe), seed, progress, other_speeds)
     foldings = [choose_folds(trainer.table, split, seed)]
     if not split:
-        # That score may be for a bearing or a speed that the model never met. This one is for those that it
-        # did.
+        # The first score may be for a new bearing or speed. The second is for those that were trained on.
         with suppress(RecordingError):  # recordings of one window may allow none
             familiar = choose_folds(trainer.table, None, seed, list(SPLITS)[1:], trained_speeds=True)
             foldings += [familiar] if familiar.split != foldings[0].split else []
     scores = [trainer.score(folds, classifier) for folds in foldings]
     aside = trainer.table.column(lambda example: example.entry.hold_out)
-    model, table = trainer.model(~aside, classifier)
+    model, table = trainer.model(~aside, classifier, chosen := trainer.choose(~aside))
     loaded = Classifier(model)
     if aside.any():
         scores.append(_score_saved(loaded, table.take(aside)))
-    return Trained(model, card.write(loaded, table, scores), tuple(scores))
+    compared = trainer.compare(foldings[0], classifier)
+    return Trained(model, card.write(loaded, table, scores), tuple(scores), chosen, tuple(compared))
 
 
 @threadpool_limits.wrap(1)
@@ -112,8 +118,8 @@ def evaluate(
     for recipe, candidates in [(each, combinations(settings, each)) for each in map(as_recipe, recipes)]:
         trainer = Trainer(dataset, recipe, candidates, seed, progress)
         folds = choose_folds(trainer.table, split, seed)
-        trials = [*([each] for each in candidates if len(candidates) > 1), candidates]
-        scores += [trainer.score(folds, classifier, among) for classifier in classifiers for among in trials]
+        for classifier in classifiers:
+            scores += [*trainer.compare(folds, classifier), trainer.score(folds, classifier)]
     return scores
 
 

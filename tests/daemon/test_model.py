@@ -8,12 +8,15 @@ import pytest
 
 from edge.config import Config, load_config
 from edge.daemon.reload import ConfigFile
-from edge.diagnose.classifier import Verdict, load_model
+from edge.diagnose.baseline import Baseline
+from edge.diagnose.classifier import Classifier, Verdict, load_model
 from edge.diagnose.classifier.agreement import Agreement
 from edge.diagnose.classifier.drift import Drift
 from edge.diagnose.classifier.metadata import Label
+from edge.diagnose.frames import FrameReading
 from edge.formats import open_recording
 from edge.pipeline import Pipeline, WindowReading
+from edge.records import Block
 from edge.train.datasets import dataset_from_arrays, load_dataset
 from edge.train.training import train
 from hwsim.fan import CHANNEL_NAMES, RATE_HZ, RPM, SETTINGS, SimulatedFan
@@ -86,6 +89,22 @@ def test_a_reload_swaps_the_model_between_two_windows_and_a_bad_file_leaves_the_
     run = play(tmp_path, models["mistaken"], fan_with("unbalance"), script)
     steps_s = np.diff([each.time_s for each in run.readings if isinstance(each, WindowReading)])
     assert steps_s.min() > 0.99 * HOP_S and steps_s.max() < 3 * HOP_S
+
+
+def test_the_baselines_entropy_is_not_compared_with_a_swapped_models_at_another_rate(models):
+    config, fan = Config(**SETTINGS, model={"file": "rig.onnx"}), fan_with("normal")
+    baseline, size = Baseline(wanted_s=3, open_s=60, first_s=2), 14 * int(RATE_HZ)
+    pipeline = Pipeline(config, CHANNEL_NAMES, Classifier(models["right"]), baseline)
+
+    def bands(start):
+        events = pipeline.push(Block(fan.stream, start, fan.read(size)))
+        return [each.entropy_band for each in events if isinstance(each, FrameReading)]
+
+    before = bands(0)
+    pipeline.swap_model(Classifier(models["mistaken"]), config)
+    after = bands(size)
+    assert before[-1] is not None and after[0] is None
+    assert np.abs(np.subtract(after[-1], before[-1])).max() > 0.05
 
 
 def test_a_name_that_the_spectrum_contradicts_gets_no_repair_advice_and_gives_way(tmp_path, models):

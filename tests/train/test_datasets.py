@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from edge.config import Config
+from edge.diagnose.inputs import Choices, open_input
 from edge.errors import RecordingError
 from edge.formats.tdms_writer import writing_tdms
 from edge.records import Block, Channel, Stream
@@ -43,6 +45,24 @@ def test_a_recordings_own_label_outranks_its_folder(tmp_path):
             writer.write(Block(stream, 0, signal(about["label"], 0, channels=1)))
     dataset = load_dataset(tmp_path)
     assert (classes(dataset), dataset.rpm, dataset.rate_hz) == (["normal", "rub 2"], 1480, 12_000)
+
+
+@pytest.mark.parametrize("names", [("de", "FE"), ("ai0", "ai1")])
+def test_recordings_in_volts_get_the_configured_sensitivities_and_bearing_as_in_replay(tmp_path, names):
+    sensors = [
+        {"name": "DE", "sensitivity_mv_g": 100, "bearing": "6205"},
+        {"name": "FE", "sensitivity_mv_g": 10},
+    ]
+    stream, config = Stream(12_000, tuple(Channel(name, "V") for name in names)), Config(channels=sensors)
+    in_g = signal("rub", 0)
+    with writing_tdms(tmp_path / "a.tdms", stream, datetime.now(UTC), {"label": "rub"}) as writer:
+        writer.write(Block(stream, 0, in_g * [[0.1], [0.01]]))
+    dataset = load_dataset(tmp_path, channels=names, config=config)
+    trained_on = next(dataset.examples[0].windows(12_000)).samples
+    replayed = open_input(tmp_path / "a.tdms", Choices(names), config, None)[0].read()[:, :2048]
+    assert trained_on.std(axis=1) == pytest.approx(in_g[:, :2048].std(axis=1))
+    assert trained_on.std(axis=1) == pytest.approx(replayed.std(axis=1))
+    assert dataset.orders.inner == pytest.approx(5.415, abs=0.01)
 
 
 def test_a_manifest_is_read_as_a_spreadsheet_saves_it(tmp_path):

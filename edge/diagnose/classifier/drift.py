@@ -7,7 +7,7 @@ LEAST_S = 60.0
 MISFIT_FROM = 0.5
 """The share of unexplained verdicts from which a model is a misfit."""
 MISFIT_UNTIL = 0.3
-"""It stays one down to this share, so that the message does not come and go."""
+"""A model stays a misfit until the share falls under this, so that the message does not come and go."""
 
 
 class Drift:
