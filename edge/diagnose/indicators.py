@@ -7,17 +7,19 @@ over the frame, and as peaks within it.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 
 from edge.diagnose.baseline.features import Feature
 from edge.diagnose.drivetrain import Drivetrain
 from edge.diagnose.measure import Measured, top_khz
-from edge.diagnose.tones import LineSet, Tone, line_bins, read_tones, subsynchronous_peak, together
-from edge.dsp.levels import VELOCITY_TOP_HZ, levels_in_time, octave_powers, velocity_weights
-from edge.dsp.spectra import HANN_BINS, Floats, noise_floor
+from edge.diagnose.tones import LineBins, LineSet, Tone, VelocitySpectrum, line_bins, together
+from edge.dsp.levels import VELOCITY_TOP_HZ, octave_powers, velocity_weights
+from edge.dsp.spectra import FLOOR_BINS, Floats, noise_floor
 
+LINES_TOP_HZ = 4 * VELOCITY_TOP_HZ
+"""Convention. Lines are read up to here, as a gear's mesh may lie above the velocity band."""
 FEWEST_TURNS = 10
 """Derived: with fewer, the half orders lie within the width of the whole ones."""
 NOISE_TOP = 6.0
@@ -45,14 +47,25 @@ def indicators(
     channel: Measured, power: Floats, train: Drivetrain | None, sets: Sequence[LineSet], drift: float
 ) -> Indicators:
     """`power` is the channel's, less what a faulty sensor adds. `train` is None without a known speed."""
-    spectrum, step_hz = channel.spectrum, channel.spectrum.step_hz
-    floor = noise_floor(power[: int(4 * VELOCITY_TOP_HZ / step_hz)])
-    banded, top = power.copy(), int(VELOCITY_TOP_HZ / step_hz)
+    step_hz, lines = channel.spectrum.step_hz, dict[str, list[Tone]]()
+    top, last = (min(int(hz / step_hz), len(power)) for hz in (VELOCITY_TOP_HZ, LINES_TOP_HZ))
+    if not (
+        channel.velocity and train and FEWEST_TURNS * step_hz <= train.shaft_hz <= channel.spectrum.top_hz / 3
+    ):
+        train = None
+    measures, bins = _wanted_lines(train, sets, step_hz, last, drift) if train else ((), None)
+    # The floor of a block of bins depends on the next block too.
+    floor = noise_floor(power[: min(max(top, bins.reach if bins else 0) + 2 * FLOOR_BINS, last)])
+    banded = power.copy()
     np.minimum(banded[:top], NOISE_TOP * floor[:top], out=banded[:top])
     peaks = power[:top] - banded[:top]
-    lines: dict[str, list[Tone]] = {}
-    if train and channel.velocity and FEWEST_TURNS * step_hz <= train.shaft_hz <= spectrum.top_hz / 3:
-        lines, taken = _lines(channel, power[: len(floor)], floor, train, sets, drift)
+    if train and bins:
+        velocity = VelocitySpectrum(power[: min(bins.reach, last)], step_hz, 1000 * channel.scale)
+        for measure, tone in zip(measures, velocity.tones(bins, floor), strict=True):
+            if tone.rms:
+                lines.setdefault(measure, []).append(tone)
+        lines["subsynchronous"] = [velocity.subsynchronous_peak(train.shaft_hz)]
+        taken = bins.taken[bins.taken < last]
         peaks[taken[taken < top]] = 0
         banded[taken] = np.minimum(banded[taken], NOISE_TOP * floor[taken])
 
@@ -89,45 +102,21 @@ def _overall(channel: Measured, power: Floats) -> dict[Feature, float]:
         / moments.usual_roughness,
     }
     if channel.velocity:
-        gains = _velocity_gains(len(power), spectrum.step_hz, channel.low_hz)
-        values[PEAK_VELOCITY] = 1000 * channel.scale * float(levels_in_time(spectrum, gains).max())
-        values[VELOCITY] = velocity_of(channel, power)
+        values[PEAK_VELOCITY] = channel.peak_velocity
+        values[VELOCITY] = channel.velocity if power is spectrum.power else velocity_of(channel, power)
     return values
 
 
-def _lines(
-    channel: Measured, power: Floats, floor: Floats, train: Drivetrain, sets: Sequence[LineSet], drift: float
-) -> tuple[dict[str, list[Tone]], np.ndarray]:
-    """The tones of each set, and the bins that they take."""
-    step_hz = channel.spectrum.step_hz
-    top_hz = 0.9 * len(power) * step_hz
-    measures, wanted_hz = zip(
-        *((each.measure, hz) for each in sets for hz in each.hz(train) if 0 < hz < top_hz), strict=True
-    )
-    starts, ends = line_bins(wanted_hz, step_hz, train.shaft_hz, drift)
-    to_velocity = _to_velocity(len(power), step_hz, 1000 * channel.scale)
-    density = power * to_velocity
-    tones = read_tones(density, floor * to_velocity, wanted_hz, starts, ends)
-    lines: dict[str, list[Tone]] = {}
-    for measure, tone in zip(measures, tones, strict=True):
-        if tone.rms:
-            lines.setdefault(measure, []).append(tone)
-    lines["subsynchronous"] = [subsynchronous_peak(power, density, step_hz, train.shaft_hz)]
-    widths = ends - starts
-    taken = np.repeat(ends - widths.cumsum(), widths) + np.arange(widths.sum())
-    return lines, taken[taken < len(power)]
+def _wanted_lines(
+    train: Drivetrain, sets: Sequence[LineSet], step_hz: float, last: int, drift: float
+) -> tuple[Sequence[str], LineBins]:
+    """The lines that lie well below bin `last`, and the name of each one's set."""
+    top_hz = 0.9 * last * step_hz
+    wanted = [(each.measure, hz) for each in sets for hz in each.hz(train) if 0 < hz < top_hz]
+    measures, wanted_hz = zip(*wanted, strict=True)
+    return measures, line_bins(wanted_hz, step_hz, train.shaft_hz, drift)
 
 
 @cache
 def _octave(hz: float) -> Feature:
     return Feature("octave", round(hz))
-
-
-@lru_cache(8)
-def _to_velocity(length: int, step_hz: float, scale: float) -> np.ndarray:
-    return np.asarray((scale / (2 * np.pi * step_hz * np.arange(length).clip(1))) ** 2 / HANN_BINS)
-
-
-@lru_cache(8)
-def _velocity_gains(length: int, step_hz: float, low_hz: float) -> Floats:
-    return np.sqrt(HANN_BINS * velocity_weights(length, step_hz, low_hz)[: int(VELOCITY_TOP_HZ / step_hz)])

@@ -1,15 +1,25 @@
 """One accelerometer's part of a frame, measured once for all the stages that follow."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
 from edge.diagnose.baseline.features import BEARING_OCTAVES_HZ, FLOW_OCTAVES_HZ, Feature, Subject
 from edge.diagnose.frames import Frame
 from edge.dsp.envelope import BAND_HZ, HIGH_HZ, Modulation, high_band, modulation
-from edge.dsp.levels import LOWEST_HZ, Moments, floor_rms, flow_rms, moments, velocity_rms
+from edge.dsp.levels import (
+    LOWEST_HZ,
+    Moments,
+    floor_rms,
+    flow_rms,
+    has_velocity,
+    moments,
+    peak_velocity_rms,
+    velocity_rms,
+)
 from edge.dsp.spectra import HANN_BINS, Spectrum, transform
-from edge.records import M_S2_PER_UNIT, Samples
+from edge.records import M_S2_PER_UNIT, Channel, Samples
 
 SHORTEST = 256
 ISO_LOW_HZ = 10.0
@@ -28,7 +38,8 @@ LOW_FLOOR, FLOW = Feature("low_floor"), Feature("flow")
 class Measured:
     """`scale` takes the samples to m/s2 if the channel is `calibrated`, and else is 1.
 
-    `velocity` is then in mm/s, and begins at `low_hz`. `envelope` is the RMS of the high frequencies.
+    `velocity` is then in mm/s, and begins at `low_hz`. `peak_velocity` is its highest level within the frame.
+    `envelope` is the RMS of the high frequencies.
     `floors` are the RMS of the noise between the lines in three broad bands, from low to high.
     A `clipped` channel gives lower bounds.
     """
@@ -43,6 +54,7 @@ class Measured:
     moments: Moments
     low_hz: float
     velocity: float | None
+    peak_velocity: float
     envelope: float
     floors: dict[Feature, float]
     _modulations: dict[float, Modulation] = field(default_factory=dict)
@@ -65,10 +77,7 @@ class Measured:
         return fast and not self.clipped and shaft_hz >= FEWEST_TURNS * self.spectrum.step_hz
 
     def modulation(self, width_hz: float = BAND_HZ, warp: Samples | None = None) -> Modulation:
-        """The envelope.
-
-        It is kept, because it is costly and the searches for speed and for defects both use it.
-        """
+        """The envelope. It is kept, because the searches for speed and for defects both use it."""
         if warp is not None:
             return modulation(self.spectrum, width_hz, warp)
         if width_hz not in self._modulations:
@@ -107,7 +116,12 @@ class Premeasured:
 
 def top_khz(spectrum: Spectrum) -> float:
     """A level of the whole band holds for one sample rate, so its feature carries this."""
-    return float(f"{spectrum.top_hz / 1000:.2g}")
+    return _in_khz(spectrum.top_hz)
+
+
+@lru_cache(8)
+def _in_khz(hz: float) -> float:
+    return float(f"{hz / 1000:.2g}")
 
 
 def measure(frame: Frame) -> list[Measured]:
@@ -118,32 +132,47 @@ def measure(frame: Frame) -> list[Measured]:
     with np.errstate(all="ignore"):  # what is not finite is left out below
         spectra = transform(frame.samples, frame.stream.rate_hz)
         shapes = {row: moments(frame.samples[row]) for row in rows}
+        # A signal that is too short for the low end of the band is measured in the usual one.
+        low_hz = LOWEST_HZ if has_velocity(spectra, LOWEST_HZ) else ISO_LOW_HZ
+        levels, channels = _band_levels(spectra, low_hz), frame.stream.accelerometers
     return [
-        _measured(frame, row, spectra[row], shape)
+        _measured(channels[row], frame, row, spectra[row], shape, low_hz, levels[row])
         for row, shape in shapes.items()
         if 1e-12 < shape.rms < 1e12
     ]
 
 
-def _measured(frame: Frame, row: int, spectrum: Spectrum, shape: Moments) -> Measured:
-    channel = frame.stream.accelerometers[row]
-    unit, top_hz = channel.unit or "", spectrum.top_hz
+def _band_levels(spectra: Spectrum, low_hz: float) -> list[list[float]]:
+    """For each row: the peak velocity, the envelope, and the three floors. All rows at once is faster."""
+    top_hz = spectra.top_hz
+    levels = [
+        peak_velocity_rms(spectra, low_hz),
+        np.sqrt(spectra.power[:, high_band(spectra)].sum(axis=1) / HANN_BINS),
+        floor_rms(spectra, ISO_LOW_HZ, FLOW_OCTAVES_HZ),
+        flow_rms(spectra),
+        floor_rms(spectra, min(BEARING_OCTAVES_HZ, top_hz / 2), min(HIGH_HZ[1], 0.8 * top_hz)),
+    ]
+    return list(np.transpose(levels).tolist())
+
+
+def _measured(
+    channel: Channel,
+    frame: Frame,
+    row: int,
+    spectrum: Spectrum,
+    shape: Moments,
+    low_hz: float,
+    levels: list[float],
+) -> Measured:
+    unit, least = channel.unit or "", 1e-6 * shape.rms
     calibrated, scale = unit in M_S2_PER_UNIT, M_S2_PER_UNIT.get(unit, 1.0)
-    # A signal that is too short for the low end of the band is measured in the usual one.
-    low_hz = LOWEST_HZ if velocity_rms(spectrum, LOWEST_HZ) is not None else ISO_LOW_HZ
-    velocity = velocity_rms(spectrum, low_hz)
-    high = floor_rms(spectrum, min(BEARING_OCTAVES_HZ, top_hz / 2), min(HIGH_HZ[1], 0.8 * top_hz))
-    floors = {
-        LOW_FLOOR: floor_rms(spectrum, ISO_LOW_HZ, FLOW_OCTAVES_HZ),
-        FLOW: flow_rms(spectrum),
-        # A blow raises the whole floor of a spectrum, so the floor is scaled to the frame's usual moment.
-        Feature("high_floor", top_khz(spectrum)): high * min(shape.usual_roughness / shape.roughness, 1),
-    }
-    envelope = float(spectrum.power[high_band(spectrum)].sum() / HANN_BINS) ** 0.5
-    least = 1e-6 * shape.rms
+    velocity, (peak_velocity, envelope, low, flow, high) = velocity_rms(spectrum, low_hz), levels
+    # A blow raises the whole floor of a spectrum, so the floor is scaled to the frame's usual moment.
+    high *= min(shape.usual_roughness / shape.roughness, 1)
+    floors = {LOW_FLOOR: low, FLOW: flow, Feature("high_floor", top_khz(spectrum)): high}
     return Measured(
         channel.name, "m/s2" if calibrated else unit, calibrated, frame.sensors[row].lower_bound, scale,
         frame.samples[row], spectrum, shape, low_hz, velocity and 1000 * scale * velocity,
-        scale * max(envelope, least),
+        1000 * scale * peak_velocity, scale * max(envelope, least),
         {feature: scale * max(level, least) for feature, level in floors.items()},
     )  # fmt: skip

@@ -1,4 +1,4 @@
-"""Overall levels of one channel."""
+"""Overall levels of a channel."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,10 +11,7 @@ from edge.records import Samples
 
 LOWEST_HZ, VELOCITY_TOP_HZ = 2.0, 1000.0
 FEWEST_CYCLES = 4
-"""The fewest cycles of the velocity band's lowest frequency.
-
-With fewer, the window smears the band's edge.
-"""
+"""The fewest cycles of the velocity band's lowest frequency. With fewer, the window smears its edge."""
 OCTAVES_HZ = 1000 * 2.0 ** (np.arange(-17, 9) / 2)
 LOWEST_OCTAVE_BIN = 11
 FLOW_BAND = ((100.0, 0.05), (1000.0, 0.5))
@@ -42,9 +39,8 @@ class Moments(NamedTuple):
 
 def moments(samples: Samples) -> Moments:
     """About the mean, so a sensor's offset counts for nothing. Gaussian noise has a kurtosis of 3."""
-    samples = np.ascontiguousarray(samples)
-    mean = float(samples.mean(dtype=np.float64))
-    sums = _block_sums(samples[len(samples) % BLOCKS :], mean)
+    samples, sums = np.ascontiguousarray(samples), np.zeros((3, BLOCKS))
+    mean = _add_up(samples, sums)
     second, fourth = (sums[:2].reshape(2, 8, -1).sum(axis=2) / (len(samples) // BLOCKS * BLOCKS / 8)).tolist()
     power, roughness = sum(second) / 8, sorted(sums[2].tolist())
     if not 1e-60 < power < 1e60:
@@ -67,71 +63,79 @@ def moments(samples: Samples) -> Moments:
     )
 
 
-def _block_sums(samples: Samples, mean: float) -> Samples:
-    """For each block, the sums of x², of x⁴, and of the squares of the steps between samples."""
-    sums = np.zeros((3, BLOCKS))
-    _add_up(samples[: len(samples) // BLOCKS * BLOCKS].reshape(BLOCKS, len(samples) // BLOCKS), mean, sums)
-    return sums
-
-
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _add_up(blocks: Samples, mean: float, sums: Samples) -> None:
-    for block in range(BLOCKS if blocks.size else 0):
-        second = (blocks[block, 0] - mean) * (blocks[block, 0] - mean)
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _add_up(samples: Samples, sums: Samples) -> float:
+    """Returns the mean. Each block gets its sums of x², of x⁴, and of the squared steps between samples."""
+    total, size = 0.0, len(samples) // BLOCKS
+    for n in range(len(samples)):
+        total += samples[n]
+    mean = total / len(samples)
+    for block in range(BLOCKS if size else 0):
+        first = len(samples) % BLOCKS + block * size
+        second = (samples[first] - mean) * (samples[first] - mean)
         fourth, steps = second * second, 0.0
-        for n in range(blocks.shape[1] - 1):
-            value = blocks[block, np.uint64(n + 1)]
-            square, step = (value - mean) * (value - mean), value - blocks[block, n]
+        for n in range(first, first + size - 1):
+            value = samples[np.uint64(n + 1)]
+            square, step = (value - mean) * (value - mean), value - samples[np.uint64(n)]
             second, fourth, steps = second + square, fourth + square * square, steps + step * step
         sums[0, block], sums[1, block], sums[2, block] = second, fourth, steps
+    return mean
 
 
 def block_means(samples: Samples, size: int, rate_hz: float) -> tuple[Samples, float]:
     """A cheap way down to a low rate, and the time from one mean to the next."""
     rows, length = samples.shape
-    return samples[:, length % size :].reshape(rows, -1, size) @ np.full(
-        size, 1 / size, samples.dtype
-    ), size / rate_hz
+    blocks = samples[:, length % size :].reshape(rows, -1, size)
+    return blocks @ np.full(size, 1 / size, samples.dtype), size / rate_hz
 
 
-def flow_rms(spectrum: Spectrum) -> float:
-    """The level of the noise between the tones, in the band where the air flow makes most of it."""
-    first, last = (int(min(hz, share * spectrum.top_hz) / spectrum.step_hz) for hz, share in FLOW_BAND)
-    power = spectrum.power[first : last + 1 : 1 + (last - first) // 1000]
-    median = np.partition(power, len(power) // 2)[len(power) // 2]
-    return float(median / noise_quantile(0) * (last + 1 - first) / HANN_BINS) ** 0.5
+def flow_rms(spectra: Spectrum) -> Floats:
+    """For each row, the level of the noise between the tones, in the band where the air flow makes most."""
+    first, last = (int(min(hz, share * spectra.top_hz) / spectra.step_hz) for hz, share in FLOW_BAND)
+    power = np.sort(spectra.power[:, first : last + 1 : 1 + (last - first) // 1000])
+    return np.sqrt(power[:, power.shape[1] // 2] * ((last + 1 - first) / noise_quantile(0) / HANN_BINS))
 
 
-def floor_rms(spectrum: Spectrum, low_hz: float, high_hz: float) -> float:
-    """The level of the noise between the lines, resonances included. It is 0 if the band has no bins."""
-    first, last = (int(hz / spectrum.step_hz) for hz in (low_hz, min(high_hz, spectrum.top_hz)))
-    power = spectrum.power[first : last + 1 : 1 + abs(last - first) // 2000]
-    return float(noise_floor(power).mean() * (last + 1 - first) / HANN_BINS) ** 0.5 if len(power) else 0.0
+def floor_rms(spectra: Spectrum, low_hz: float, high_hz: float) -> Floats:
+    """For each row, the level of the noise between the lines, resonances included. An empty band has 0."""
+    first, last = (int(hz / spectra.step_hz) for hz in (low_hz, min(high_hz, spectra.top_hz)))
+    power = spectra.power[:, first : last + 1 : 1 + abs(last - first) // 2000]
+    if not power.size:
+        return np.zeros(len(power), np.float32)
+    return np.sqrt(noise_floor(power).sum(axis=1) * ((last + 1 - first) / power.shape[1] / HANN_BINS))
 
 
 def levels_in_time(spectrum: Spectrum, gains: Floats, blocks: int = 16) -> Floats:
-    """The RMS in each block of the signal, filtered by a gain for each of its first bins.
+    """The RMS in each block of the signal or signals, filtered by a gain for each of the first bins.
 
     The filter joins the signal's two ends, so the first and the last block are left out.
     """
-    length = blocks * fast_length(int(1.1 * len(gains)) // blocks + 1)
-    analytic = np.fft.ifft(spectrum.bins[: len(gains)] * gains, length, norm="forward").reshape(blocks, -1)[
-        1:-1
-    ]
-    return np.sqrt(2 * np.vecdot(analytic, analytic).real / analytic.shape[1])
+    rows, size = spectrum.bins.shape[:-1], fast_length(int(1.1 * len(gains)) // blocks + 1)
+    # NumPy transforms rows side by side only if it does not have to pad them.
+    analytic = np.zeros((*rows, blocks * size), np.complex64)
+    np.multiply(spectrum.bins[..., : len(gains)], gains * (blocks * size), out=analytic[..., : len(gains)])
+    parts = np.fft.ifft(analytic, out=analytic).view(np.float32).reshape(*rows, blocks, -1)[..., 1:-1, :]
+    return np.sqrt(np.vecdot(parts, parts) * (2 / size))
 
 
-def velocity_rms(spectrum: Spectrum, low_hz: float = 10.0, power: Floats | None = None) -> float | None:
-    """The RMS velocity by ISO 2954, in the signal's unit times seconds.
+def has_velocity(spectrum: Spectrum, low_hz: float) -> bool:
+    """Whether the signal is long enough, and sampled fast enough, for the band that begins at `low_hz`."""
+    return low_hz >= FEWEST_CYCLES * spectrum.step_hz * 0.98 and spectrum.top_hz >= 10 * low_hz
 
-    None if the signal is too short for the band.
 
-    `power` is a part of the spectrum's power, to take in place of the whole.
-    """
-    if low_hz < FEWEST_CYCLES * spectrum.step_hz * 0.98 or spectrum.top_hz < 10 * low_hz:
+def velocity_rms(spectrum: Spectrum, low_hz: float = 10.0) -> float | None:
+    """The RMS velocity by ISO 2954, in the signal's unit times seconds. None without `has_velocity`."""
+    if not has_velocity(spectrum, low_hz):
         return None
     weights = velocity_weights(len(spectrum.bins), spectrum.step_hz, low_hz)
-    return float((spectrum.power if power is None else power)[: len(weights)] @ weights) ** 0.5
+    return float(spectrum.power[: len(weights)] @ weights) ** 0.5
+
+
+def peak_velocity_rms(spectra: Spectrum, low_hz: float) -> Floats:
+    """For each row, the RMS velocity in the sixteenth of the signal that has most."""
+    weights = velocity_weights(spectra.bins.shape[1], spectra.step_hz, low_hz)
+    gains = np.sqrt(HANN_BINS * weights[: int(VELOCITY_TOP_HZ / spectra.step_hz)])
+    return levels_in_time(spectra, gains).max(axis=1)
 
 
 @lru_cache(8)

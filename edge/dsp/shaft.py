@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ FEWEST_TURNS = 30
 POINTS = 64
 _TIMES = np.arange(POINTS + 1) / POINTS
 _WINDOW = np.sin(np.pi * _TIMES[:-1]) ** 2
+_NEIGHBOURS = np.array([[-1], [0], [1]])
 _MIDDLE = slice(POINTS // 8, -POINTS // 8)
 
 
@@ -97,8 +99,13 @@ def best_comb(prominence: Floats, step_hz: float, low_hz: float, high_hz: float,
 
 def between_bins(power: Floats, bins: np.ndarray) -> Samples:
     """Where, in bins, the tones lie that peak at or beside `bins` under a Hann window."""
-    below, at, above = np.sqrt(power[bins + np.array([[-1], [0], [1]])])
-    return bins + 2 * (above - below) / (below + 2 * at + above + 1e-30)
+    return np.asarray(bins + tone_offset(*power[bins + _NEIGHBOURS]))
+
+
+def tone_offset(below: Any, at: Any, above: Any) -> Any:
+    """How far above the middle of three bins a tone lies, from their powers. These may be arrays."""
+    below, at, above = below**0.5, at**0.5, above**0.5
+    return 2 * (above - below) / (below + 2 * at + above + 1e-30)
 
 
 def from_harmonic(spectrum: Spectrum, shaft_hz: float, order: int) -> Rotation | None:

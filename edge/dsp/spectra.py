@@ -1,8 +1,10 @@
 """One transform a channel, and the spectra that are read from it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,18 +17,28 @@ HANN_BINS = 1.5
 """The noise bandwidth of the Hann window: a tone's power, summed over bins, is this much too large."""
 ROWS_AT_ONCE = 4
 """NumPy transforms this many side by side. More would only take more memory."""
+FLOOR_BINS = 48
+"""The usual number of bins that share one noise floor."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Spectrum:
-    """The unwindowed transform of one signal, scaled so that a tone's bin has half its peak amplitude."""
+    """The transform of one signal, or a row for each of several. Indexing it gives one row's spectrum.
+
+    `bins` are not windowed, and are scaled so that a tone's bin has half its peak amplitude.
+    `power` is under a Hann window, and has a tone's mean square at its bin.
+    """
 
     bins: Bins
+    power: Floats
     step_hz: float
+    top_hz: float
 
-    @property
-    def top_hz(self) -> float:
-        return (len(self.bins) - 1) * self.step_hz
+    def __getitem__(self, row: int) -> "Spectrum":
+        return Spectrum(self.bins[row], self.power[row], self.step_hz, self.top_hz)
+
+    def __iter__(self) -> Iterator["Spectrum"]:
+        return map(self.__getitem__, range(len(self.bins)))
 
     def hann(self, first: int, last: int) -> Bins:
         """Those bins under a Hann window, which in frequency is a three-point filter."""
@@ -36,29 +48,34 @@ class Spectrum:
         windowed += bins[1:-1]
         return windowed
 
-    @cached_property
-    def power(self) -> Floats:
-        """A tone's mean square at its bin."""
-        power = np.zeros(len(self.bins), np.float32)
-        np.abs(self.hann(1, len(power) - 2), out=power[1:-1])
-        power *= 2 * power
-        return power
-
     def prominence(self, top_hz: float) -> Floats:
         """Each bin's power over that of the noise around it, up to `top_hz`."""
         power = self.power[: int(top_hz / self.step_hz) + 1]
         return power / np.maximum(noise_floor(power), 1e-14 * power.max())
 
 
-def transform(samples: Samples | Floats, rate_hz: float) -> list[Spectrum]:
-    """A spectrum for each row, less its mean. The oldest few samples are dropped to reach a fast length."""
-    rows = samples[:, -fast_length(samples.shape[1]) :]
-    spectra = []
-    for first in range(0, len(rows), ROWS_AT_ONCE):
-        some = rows[first : first + ROWS_AT_ONCE]
+def transform(samples: Samples | Floats, rate_hz: float) -> Spectrum:
+    """The spectrum of each row, less its mean. The oldest few samples are dropped to reach a fast length."""
+    length = fast_length(samples.shape[1])
+    bins = np.empty((len(samples), length // 2 + 1), np.complex64)
+    power = np.zeros(bins.shape, np.float32)
+    for first in range(0, len(samples), ROWS_AT_ONCE):
+        rows = slice(first, first + ROWS_AT_ONCE)
+        some = samples[rows, -length:]
         centred = np.subtract(some, some.mean(axis=1, keepdims=True), out=np.empty(some.shape, np.float32))
-        spectra += [Spectrum(bins, rate_hz / rows.shape[1]) for bins in np.fft.rfft(centred, norm="forward")]
-    return spectra
+        _hann_power(np.fft.rfft(centred, norm="forward", out=bins[rows]).view(np.float32), power[rows])
+    return Spectrum(bins, power, rate_hz / length, length // 2 * (rate_hz / length))
+
+
+@numba.njit(cache=True, nogil=True)
+def _hann_power(parts: Floats, power: Floats) -> None:
+    """2 |`Spectrum.hann`|² for all bins but the two ends. `parts` are real and imaginary in turn."""
+    half = np.float32(0.5)
+    for row in range(power.shape[0]):
+        for k in range(power.shape[1] - 2):
+            real = parts[row, 2 * k + 2] - half * (parts[row, 2 * k] + parts[row, 2 * k + 4])
+            imaginary = parts[row, 2 * k + 3] - half * (parts[row, 2 * k + 1] + parts[row, 2 * k + 5])
+            power[row, k + 1] = (real * real + imaginary * imaginary) / half
 
 
 @lru_cache(64)
@@ -76,23 +93,33 @@ def noise_quantile(sigmas: float, averages: float = 1.0) -> float:
     return float((1 - 1 / (9 * averages) + sigmas / (3 * averages**0.5)) ** 3)
 
 
-def noise_floor(power: Floats, block: int = 48, averages: float = 1.0) -> Floats:
+def noise_floor(power: Floats, block: int = FLOOR_BINS, averages: float = 1.0) -> Floats:
     """The mean power of the noise under the lines, along the last axis.
 
     It is taken from the median, which lines hardly move.
     Each block takes the higher of its own and its neighbourhood's, since a low floor invents lines.
     """
-    *rows, length = power.shape
-    block = min(block, length)
-    count = length // block
-    medians = np.sort(power[..., : count * block].reshape(*rows, count, block))[..., block // 2]
-    around = medians.copy()
-    around[..., 1:-1] = (medians[..., :-2] + medians[..., 1:-1] + medians[..., 2:]) / 3
-    floors = np.maximum(medians, around) / np.float32(noise_quantile(0, averages))
-    floors = np.maximum(floors, np.float32(1e-30))
-    widths = np.full(count, block)
-    widths[-1] += length - count * block
-    return np.repeat(floors, widths, axis=-1)
+    length = power.shape[-1]
+    rows, block = power.reshape(-1, length), min(block, length)
+    blocks = rows[:, : length - length % block].reshape(len(rows), -1, block).astype(np.float32, order="C")
+    blocks.sort()
+    floor = np.empty(rows.shape, np.float32)
+    _spread_medians(blocks, noise_quantile(0, averages), floor)
+    return floor.reshape(power.shape)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _spread_medians(blocks: Floats, median_over_mean: float, floor: Floats) -> None:
+    """`blocks` is rows × blocks × their sorted bins. The last block also covers the bins after it."""
+    rows, count, size = blocks.shape
+    for row in range(rows):
+        for at in range(count):
+            median = around = blocks[row, at, size // 2]
+            if 0 < at < count - 1:
+                around = (blocks[row, at - 1, size // 2] + median + blocks[row, at + 1, size // 2]) / 3
+            level = (around if around > median else median) / median_over_mean
+            for k in range(at * size, (at + 1) * size if at < count - 1 else floor.shape[1]):
+                floor[row, np.uint64(k)] = 1e-30 if level < 1e-30 else level
 
 
 def velocity_spectrum(samples: Samples, rate_hz: float, low_hz: float = 2.0) -> tuple[Samples, Samples]:

@@ -9,12 +9,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from statistics import median
 
+import numba
 import numpy as np
 
 from edge.diagnose.bearings.lines import RATE_ERROR, Lines, Mask, band_weights, find_lines
 from edge.diagnose.drivetrain import Defect, Drivetrain
 from edge.dsp.envelope import PLAIN_ROW, Modulation
-from edge.dsp.spectra import HANN_BINS, noise_quantile
+from edge.dsp.spectra import HANN_BINS, Floats, noise_quantile
 from edge.records import Samples
 
 HARMONICS = np.arange(1, 7)
@@ -139,17 +140,9 @@ class Families:
 
     def plain_depth(self, defects: Iterable[Defect]) -> float:
         """The greatest depth at any rate that these defects may have, noise included: it is never zero."""
+        ranges_hz = np.array(_joined(map(self.range_hz, defects)))
         power, step_hz = self.envelope.power[PLAIN_ROW], self.envelope.step_hz
-        ranges_hz = _joined(map(self.range_hz, defects))
-        rates_hz = np.concatenate([np.arange(low, high, step_hz / COUNTED) for low, high in ranges_hz])
-        hz = np.outer(HARMONICS[:COUNTED], rates_hz)
-        apart = abs(hz - np.round(hz / self.train.shaft_hz) * self.train.shaft_hz) > 2 * step_hz
-        if len(self._taken_hz):
-            apart &= (abs(hz[..., np.newaxis] - self._taken_hz) > 2 * step_hz).all(axis=-1)
-        at = power.take((hz / step_hz + 0.5).astype(int), mode="clip")
-        # Harmonics get smaller with their order. So one that is larger than the first belongs to another
-        # family.
-        return float((np.minimum(at, 2 * at[0]) * apart).sum(axis=0).max(initial=0)) ** 0.5
+        return _greatest_depth(power, step_hz, ranges_hz, self.train.shaft_hz, self._taken_hz)
 
     def smeared_ball(self, defect: Defect) -> Family | None:
         """A ball's spin axis wanders, so its defect strikes in bursts, whose lines are humps.
@@ -257,6 +250,29 @@ class Families:
             median(band.depths_at(family.hz / step * np.arange(1, step))[0].tolist()) < least
             for step in steps
         )
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _greatest_depth(
+    power: Floats, step_hz: float, ranges_hz: Samples, shaft_hz: float, taken_hz: Samples
+) -> float:
+    """Harmonics that lie beside one of the shaft's, or beside a line that is taken, count for nothing."""
+    greatest = 0.0
+    for each in range(len(ranges_hz)):
+        low_hz, high_hz = ranges_hz[each, 0], ranges_hz[each, 1]
+        for step in range(math.ceil((high_hz - low_hz) / (step_hz / COUNTED))):
+            total = most = 0.0
+            for order in range(1, COUNTED + 1):
+                hz = order * (low_hz + step * step_hz / COUNTED)
+                height = power[min(int(hz / step_hz + 0.5), len(power) - 1)]
+                # Harmonics get smaller with their order, so a far larger one belongs to another family.
+                most = 2 * height if order == 1 else most
+                apart = abs(hz - math.floor(hz / shaft_hz + 0.5) * shaft_hz) > 2 * step_hz
+                for line in range(len(taken_hz)):
+                    apart &= abs(hz - taken_hz[line]) > 2 * step_hz
+                total += apart * (height if height < most else most)
+            greatest = total if total > greatest else greatest
+    return math.sqrt(greatest)
 
 
 def _joined(ranges: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:

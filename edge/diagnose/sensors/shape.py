@@ -37,24 +37,31 @@ class Shape(NamedTuple):
     """1 if it does little but dwell on its highest and lowest value by turns."""
 
 
+_RMS, _LULL, _QUANTUM, _STRIDE, _TIES, _HELD, _PILED, _AT_FULL_SCALE, _RAILED = range(len(Shape._fields))
+
+
 def measure(samples: Samples, full_scales: Samples) -> list[Shape]:
     """A shape for each row. An unknown full scale is infinite."""
     rows = np.ascontiguousarray(samples, np.float64)
     shapes = np.zeros((len(rows), len(Shape._fields)))
+    # Each kernel is called from here, because one that calls others takes several times as long to compile.
     _deviations(rows, shapes)
     _describe(rows, np.minimum(NEAR_FULL_SCALE * full_scales, 1e300), shapes)
+    _find_holds(rows, shapes)
     measured = shapes.tolist()
-    for x, shape in zip(rows, measured, strict=True):
+    for row, shape in enumerate(measured):
         # Few steps repeat their extremes, so what follows from that is not worth compiling.
-        if repeats := shape[6]:
-            top, bottom, quantum = x.max(), x.min(), shape[2]
-            shape[6] = _heap(x, top, top - bottom, quantum) + _heap(x, bottom, top - bottom, quantum)
-            shape[8] = float(repeats > 0.8 * len(x) and _dwells(x))
+        if repeats := shape[_PILED]:
+            x, quantum = rows[row], shape[_QUANTUM]
+            top, bottom = x.max(), x.min()
+            shape[_PILED] = _heap(x, top, top - bottom, quantum) + _heap(x, bottom, top - bottom, quantum)
+            shape[_RAILED] = float(repeats > 0.8 * len(x) and _dwells(x))
     return list(map(Shape._make, measured))
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def _deviations(rows: Samples, shapes: Samples) -> None:
+    """Fill `rms`, and set `lull` to 1 in the rows that are finite and not constant."""
     count, length = rows.shape
     for row in range(count):
         total = squares = 0.0
@@ -63,11 +70,10 @@ def _deviations(rows: Samples, shapes: Samples) -> None:
             total += offset
             squares += offset * offset
         variance = (squares - total * total / length) / length
-        shapes[row, 0] = (math.sqrt(variance) if variance > 0 else 0.0) if squares < 1e200 else np.nan
-        shapes[row, 1] = 0 < squares < 1e200
+        shapes[row, _RMS] = (math.sqrt(variance) if variance > 0 else 0.0) if squares < 1e200 else np.nan
+        shapes[row, _LULL] = 0 < squares < 1e200
 
 
-# A first run waits while this compiles, and a kernel that calls others takes several times as long.
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _describe(rows: Samples, limits: Samples, shapes: Samples) -> None:
     """Fill the shapes whose `lull` is set. Those rows are finite, which lets the loops be vectorised.
@@ -77,7 +83,7 @@ def _describe(rows: Samples, limits: Samples, shapes: Samples) -> None:
     count, length = rows.shape
     changes = length - 1
     for row in range(count):
-        if not shapes[row, 1]:
+        if not shapes[row, _LULL]:
             continue
         top = bottom = rows[row, 0]
         energy, calmest, least_variance, quantum, ties = 0.0, 1e300, 1e300, 1e300, 0
@@ -100,29 +106,34 @@ def _describe(rows: Samples, limits: Samples, shapes: Samples) -> None:
         for n in range(length):
             at_extremes += (rows[row, n] == top) | (rows[row, n] == bottom)
             beyond += abs(rows[row, n]) >= limits[row]
+        variance = np.fmax(shapes[row, _RMS] * shapes[row, _RMS], 1e-300)
+        calmest_share = np.fmax(SEGMENTS * calmest / np.fmax(energy, 1e-300), least_variance / variance)
+        shapes[row, _LULL] = math.sqrt(calmest_share)
+        shapes[row, _QUANTUM] = quantum
+        shapes[row, _STRIDE] = math.sqrt(energy / (changes - ties)) / quantum
+        shapes[row, _TIES] = ties / changes
+        shapes[row, _PILED] = at_extremes if at_extremes > SMALLEST_HEAP else 0
+        shapes[row, _AT_FULL_SCALE] = beyond
 
-        # A smooth or coarse signal creeps into a run of one value by one quantum. A dropout jumps in and out.
-        longest = start = 0
-        for end in range(1, length + 1 if ties >= SHORTEST_HOLD - 1 else 0):
+
+@numba.njit(cache=True, nogil=True)
+def _find_holds(rows: Samples, shapes: Samples) -> None:
+    """Fill `held`.
+
+    A smooth or coarse signal creeps into a run of one value by one quantum. A dropout jumps in and out.
+    """
+    count, length = rows.shape
+    for row in range(count):
+        start, jump = 0, 2.5 * shapes[row, _QUANTUM]
+        for end in range(1, length + 1 if shapes[row, _TIES] * length >= SHORTEST_HOLD - 1 else 0):
             if end < length and rows[row, end] == rows[row, start]:
                 continue
-            if end - start >= SHORTEST_HOLD and end - start > longest:
-                jumps_in = start > 0 and abs(rows[row, start] - rows[row, start - 1]) > 2.5 * quantum
-                jumps_out = end == length or abs(rows[row, end] - rows[row, start]) > 2.5 * quantum
+            if end - start >= SHORTEST_HOLD and end - start > shapes[row, _HELD]:
+                jumps_in = start > 0 and abs(rows[row, start] - rows[row, start - 1]) > jump
+                jumps_out = end == length or abs(rows[row, end] - rows[row, start]) > jump
                 if (jumps_in and jumps_out) or end - start > LONG_HOLD_SHARE * length:
-                    longest = end - start
+                    shapes[row, _HELD] = end - start
             start = end
-
-        variance = np.fmax(shapes[row, 0] * shapes[row, 0], 1e-300)
-        shapes[row, 1] = math.sqrt(
-            np.fmax(SEGMENTS * calmest / np.fmax(energy, 1e-300), least_variance / variance)
-        )
-        shapes[row, 2] = quantum
-        shapes[row, 3] = math.sqrt(energy / (changes - ties)) / quantum
-        shapes[row, 4] = ties / changes
-        shapes[row, 5] = longest
-        shapes[row, 6] = at_extremes if at_extremes > SMALLEST_HEAP else 0
-        shapes[row, 7] = beyond
 
 
 def _dwells(x: Samples) -> bool:
