@@ -114,7 +114,7 @@ def levels_in_time(spectrum: Spectrum, gains: Floats, blocks: int = 16) -> Float
     # NumPy transforms rows side by side only if it does not have to pad them.
     analytic = np.zeros((*rows, blocks * size), np.complex64)
     np.multiply(spectrum.bins[..., : len(gains)], gains * (blocks * size), out=analytic[..., : len(gains)])
-    parts = np.fft.ifft(analytic, out=analytic).view(np.float32).reshape(*rows, blocks, -1)[..., 1:-1, :]
+    parts = np.fft.ifft(analytic).view(np.float32).reshape(*rows, blocks, -1)[..., 1:-1, :]
     return np.sqrt(np.vecdot(parts, parts) * (2 / size))
 
 

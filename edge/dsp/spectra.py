@@ -63,7 +63,8 @@ def transform(samples: Samples | Floats, rate_hz: float) -> Spectrum:
         rows = slice(first, first + ROWS_AT_ONCE)
         some = samples[rows, -length:]
         centred = np.subtract(some, some.mean(axis=1, keepdims=True), out=np.empty(some.shape, np.float32))
-        _hann_power(np.fft.rfft(centred, norm="forward", out=bins[rows]).view(np.float32), power[rows])
+        np.fft.rfft(centred, norm="forward", out=bins[rows])  # type: ignore[arg-type]
+        _hann_power(bins[rows].view(np.float32), power[rows])
     return Spectrum(bins, power, rate_hz / length, length // 2 * (rate_hz / length))
 
 
