@@ -62,7 +62,8 @@ class Balancer:
         try:
             step = Step([run], (), self._trim(run))
         except (StateError, RecordingError) as error:
-            step = Step([run], remark=str(error) if self._kept().influences else None)
+            expected = any(each.has_any(run.channels) for _, each in self._kept().influences)
+            step = Step([run], remark=str(error) if expected else None)
         self._record(step, live=True)
         return step
 
@@ -73,6 +74,10 @@ class Balancer:
             raise StateError(
                 f"there is no first run from the last {duration(LONGEST_JOB_S)}; take the trial weight off,"
                 " and run `fanwatch balance` without --weight"
+            )
+        if self._sensor_moved(kept.began_utc_s, kept.runs[0].channels):
+            raise StateError(
+                "a sensor was moved after the first run; take the trial weight off, and repeat it"
             )
         if len(kept.runs) < plane:
             raise ConfigError("--plane 2: make the trial run for plane 1 first")
@@ -89,7 +94,7 @@ class Balancer:
             raise StateError(
                 "no correction is waiting to be fitted; for other work, use `fanwatch log balancing`"
             )
-        entry = Entry(time.time(), "balancing", note or f"As advised: {kept.advice}", by=self.by)
+        entry = Entry(time.time(), "balancing", note or f"Last advised: {kept.advice}", by=self.by)
         entry = add_entry(self.folder, entry, waiting=True)
         write_balancing(self.folder, Balancing(kept.influences))
         return entry
@@ -123,16 +128,23 @@ class Balancer:
         return correct(run, self._influence(run))
 
     def _influence(self, run: Run) -> Influence:
-        nearest = min(self._kept().influences, key=lambda each: abs(each[1].rpm - run.rpm), default=None)
-        if not (self.folder and nearest):
+        """The kept coefficients of this run's sensors, at the nearest speed."""
+        own = [each for each in self._kept().influences if each[1].has_any(run.channels)]
+        if not own:
             raise StateError(
-                "no coefficients are kept; give the fan's --config, or add a trial run and its --weight"
+                f"no coefficients are kept for {', '.join(run.channels)}; give the fan's --config, or add a"
+                " trial run and its --weight"
             )
-        utc_s, influence = nearest
-        for entry in read_log(self.folder, utc_s):
-            if entry.kind == "sensor_moved" and entry.channel in (None, *influence.channels):
-                raise StateError("a sensor was moved after the coefficients were kept; make a new trial run")
+        utc_s, influence = min(own, key=lambda each: abs(each[1].rpm - run.rpm))
+        if self._sensor_moved(utc_s, influence.channels):
+            raise StateError("a sensor was moved after the coefficients were kept; make a new trial run")
         return influence
+
+    def _sensor_moved(self, since_utc_s: float, channels: Sequence[str]) -> bool:
+        assert self.folder
+        names = {"", *map(str.casefold, channels)}
+        moves = (entry for entry in read_log(self.folder, since_utc_s) if entry.kind == "sensor_moved")
+        return any((entry.channel or "").casefold() in names for entry in moves)
 
     def _kept(self) -> Balancing:
         return read_balancing(self.folder) if self.folder else Balancing()
@@ -150,8 +162,17 @@ class Balancer:
         if step.correction and step.weights_g and first.calibrated:
             kept.keep(step.correction.influence, now_s)
         write_balancing(self.folder, kept)
-        level = f", 1× up to {number(abs(first.vectors).max())} mm/s" * first.calibrated
-        text = f"First run: {number(first.rpm)} rpm{level}." + f" Correction: {kept.advice}." * bool(
-            weights_g
-        )
-        add_entry(self.folder, Entry(now_s, LOG_KIND, text, by=self.by))
+        # The daemon's earlier runs are in the log already.
+        sentences = _runs_in_words(step)[-1:] if live else _runs_in_words(step)
+        sentences += [f"Correction: {kept.advice}."] if weights_g else []
+        add_entry(self.folder, Entry(now_s, LOG_KIND, " ".join(sentences), by=self.by))
+
+
+def _runs_in_words(step: Step) -> list[str]:
+    """A sentence for each run."""
+    trials = (f"Trial run with {in_words(each)} in plane {n}" for n, each in enumerate(step.weights_g, 1))
+    sentences = []
+    for name, run in zip(("Run with no trial weight", *trials), step.runs, strict=True):
+        level = f", 1× up to {number(abs(run.vectors).max())} mm/s" if run.calibrated else ""
+        sentences.append(f"{name}: {number(run.rpm)} rpm{level}.")
+    return sentences

@@ -15,6 +15,7 @@ from edge.errors import ConfigError
 if TYPE_CHECKING:
     from edge.analysis.balancing import Step
     from edge.analysis.result import Result
+    from edge.config import Config
 
 app = Typer()
 
@@ -67,6 +68,8 @@ def balance(
         )
     if (plane and (files or not weight)) or (not files and len(weights_g) > 1):
         raise ConfigError("the daemon measures one trial run at a time: give one --weight and its --plane")
+    if left_on and len(weights_g) != 2 and plane != 2:
+        raise ConfigError("--left-on is only for the trial run of plane 2; leave it out")
     if files or done:
         folder = named_folder(config_file, state) if config_file or state or done else None
     else:
@@ -86,16 +89,16 @@ def balance(
             print(f"Measuring for {RUN_S:.0f} s.", file=sys.stderr)
         step = balancer.trial_run(plane or 1, weights_g[0]) if weights_g else balancer.first_run()
     if as_json:
-        _print_objects(step, config.machine.blades)
+        _print_objects(step, config)
     else:
-        _show(step, config.machine.blades, live=not files, logged=bool(folder))
+        _show(step, config, live=not files, logged=bool(folder))
     if step.remark:
         print_error(step.remark)
     if report and step.correction:
         from edge.web.balancing import sections
         from edge.web.report import write_report
 
-        parts = sections(step.runs, step.weights_g, step.correction, config.machine.blades)
+        parts = sections(step.runs, step.weights_g, step.correction, config)
         write_report(report, f"{config.name}: balancing", parts)
     elif report:
         print_error(f"{report}: not written, as there is no correction yet")
@@ -153,9 +156,10 @@ def show_resonances(result: "Result", results: Sequence["Result"]) -> None:
     print(*warnings(known, None), skip_advice(known, sweeps), sep="\n")
 
 
-def _print_objects(step: "Step", blades: int | None) -> None:
+def _print_objects(step: "Step", config: "Config") -> None:
     """One for each plane or, for a first run that gives no correction, one for the run."""
-    from edge.dynamics.balancing import degrees, split_between_blades
+    from edge.dynamics.balancing import degrees
+    from edge.web.balancing import on_blades
 
     def weight(grams: complex) -> dict[str, float]:
         return {"mass_g": float(f"{abs(grams):.5g}"), "angle_deg": degrees(grams)}
@@ -164,7 +168,7 @@ def _print_objects(step: "Step", blades: int | None) -> None:
     if not step.correction:
         return print_json(about)
     for plane, grams in enumerate(step.correction.weights_g, 1):
-        split = [{"blade": blade} | weight(part) for blade, part in split_between_blades(grams, blades or 0)]
+        split = [{"blade": blade} | weight(part) for blade, part in on_blades(grams, step.runs[0], config)]
         left = {"expected_share": round(step.correction.left_share, 3)}
         print_json({"plane": plane, **weight(grams), "blades": split} | left | about)
     return None
@@ -185,13 +189,13 @@ def _channels(step: "Step") -> list[dict[str, Any]]:
     ]
 
 
-def _show(step: "Step", blades: int | None, live: bool, logged: bool) -> None:
+def _show(step: "Step", config: "Config", live: bool, logged: bool) -> None:
     from edge.web.balancing import instructions, vectors_table
 
     table = vectors_table(step.runs, step.correction)
     print_table(table.header, table.rows, table.caption)
     if step.correction:
-        print(*instructions(step.correction, bool(step.weights_g), blades), sep="\n")
+        print(*instructions(step.correction, bool(step.weights_g), config), sep="\n")
     else:
         print("Next: stop and lock out the fan, and fit a trial weight. Start it, and run this command with")
         print("--weight GRAMS@DEGREES.")
@@ -200,4 +204,5 @@ def _show(step: "Step", blades: int | None, live: bool, logged: bool) -> None:
             "For two planes: move the trial weight to plane 2, and run this with --plane 2 and its --weight."
         )
     if step.correction and logged:
-        print("When the weights are fitted, run this with --done, and with no file or weight.")
+        print("When the weights are fitted, measure as in the first run. That gives a trim for what is left.")
+        print("End the job with --done.")

@@ -27,9 +27,9 @@ LEAST_ERRORS = 5.0
 MOST_WANDER = 0.15
 """The share of the vibration by which a part of a run may differ from the whole."""
 NEGLIGIBLE_MM_S = 0.1
-"""A wander that is smaller than this is never refused."""
+"""A vector that wanders by less than this is never refused."""
 LEAST_INDEPENDENCE = 0.2
-"""The sine of the angle between the two planes' effects. Below it, errors grow more than fivefold."""
+"""The least sine of the angle between the two planes' effects. Below it, errors grow more than fivefold."""
 REPEATABILITY = 0.02
 """The share by which a fan's vector is assumed to differ from one start to the next."""
 
@@ -42,6 +42,9 @@ class Influence:
     channels: tuple[str, ...]
     coefficients: Vectors
     errors: Samples
+
+    def has_any(self, channels: Sequence[str]) -> bool:
+        return not {name.casefold() for name in self.channels}.isdisjoint(map(str.casefold, channels))
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +76,7 @@ def parse_weight(text: str) -> complex:
 
 
 def degrees(vector: complex) -> float:
-    """From 0 up to 360, to one decimal."""
+    """Its angle, from 0 up to 360, to one decimal."""
     return round(math.degrees(cmath.phase(vector)), 1) % 360
 
 
@@ -148,7 +151,11 @@ def check_steady(*runs: Run) -> None:
 
 
 def _at_speed(run: Run, rpm: float) -> Vectors:
-    """The force from unbalance grows with the square of the speed."""
+    """The run's vectors at a nearby speed.
+
+    Velocity grows with the cube of the speed far below a resonance, and with the speed far above one. The
+    square lies between them.
+    """
     return run.vectors * (rpm / run.rpm) ** 2
 
 

@@ -22,7 +22,7 @@ LOG_KIND = "balancing_run"
 
 @dataclass
 class Balancing:
-    """`influences` has one for each speed, with the UTC time of its trial runs.
+    """`influences` has one for each rotor and speed, with the UTC time of its trial runs.
 
     `runs` are the first run and the trial runs of the job that began at `began_utc_s`, and `weights_g` are
     its trial weights. `advice` is the latest correction, in words.
@@ -35,7 +35,12 @@ class Balancing:
     advice: str = ""
 
     def keep(self, influence: Influence, utc_s: float) -> None:
-        others = [each for each in self.influences if abs(each[1].rpm / influence.rpm - 1) > LIKE_SPEED]
+        """It replaces those of the same speed that share a sensor with it. Others are of another rotor."""
+        others = [
+            (kept_s, kept)
+            for kept_s, kept in self.influences
+            if abs(kept.rpm / influence.rpm - 1) > LIKE_SPEED or not kept.has_any(influence.channels)
+        ]
         self.influences = [*others, (utc_s, influence)][-MOST_SPEEDS:]
 
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from edge.config import Config
+from edge.diagnose.limits import limits_of
+from edge.diagnose.scope import machine_at
 from edge.dynamics.balancing import Correction, degrees, in_words, split_between_blades
 from edge.dynamics.runs import Run
 from edge.web.figure import GRID, Figure, Spec, new_layout, packed, text
@@ -14,17 +17,24 @@ POOR_SHARE = 0.5
 """A correction that leaves more than this share of the 1× comes with a warning."""
 
 
-def instructions(correction: Correction, after_trials: bool, blades: int | None) -> list[str]:
+def on_blades(weight_g: complex, run: Run, config: Config) -> list[tuple[int, complex]]:
+    """The weight as two on the blades of the rotor that was measured. Another rotor has other blades."""
+    return split_between_blades(weight_g, machine_at(config, run.channels[0]).blades or 0)
+
+
+def instructions(correction: Correction, after_trials: bool, config: Config) -> list[str]:
+    run = correction.run
     lines = ["Take every trial weight off."] * after_trials
     for plane, weight_g in enumerate(correction.weights_g, 1):
-        split = [
-            f"{number(abs(part))} g on blade {n}" for n, part in split_between_blades(weight_g, blades or 0)
-        ]
+        split = [f"{number(abs(part))} g on blade {n}" for n, part in on_blades(weight_g, run, config)]
         lines.append(
             f"Plane {plane}: add {in_words(weight_g)}" + f", or {' and '.join(split)}" * bool(split) + "."
         )
     lines += [CONVENTION, f"Expect about {correction.left_share:.0%} of the 1× to be left."]
-    if correction.left_share > POOR_SHARE:
+    as_new_mm_s = [limits_of(config, name).mm_s.as_new for name in run.channels]
+    if not after_trials and run.calibrated and (abs(run.vectors) <= as_new_mm_s).all():
+        lines.append("The 1× is already within the as-new limit, so this trim may be left out.")
+    elif correction.left_share > POOR_SHARE:
         other = "Try two planes, or look" if len(correction.weights_g) == 1 else "Look"
         lines.append(f"That is little gain. {other} for misalignment, a bent shaft or a loose foot.")
     return lines
@@ -42,14 +52,14 @@ def vectors_table(runs: Sequence[Run], correction: Correction | None) -> Table:
 
 
 def sections(
-    runs: Sequence[Run], trials_g: Sequence[complex], correction: Correction, blades: int | None
+    runs: Sequence[Run], trials_g: Sequence[complex], correction: Correction, config: Config
 ) -> list[Section]:
-    lines = instructions(correction, bool(trials_g), blades)
+    lines = instructions(correction, bool(trials_g), config)
     unit = "mm/s" if runs[0].calibrated else "unit unknown"
     figures: list[Part] = []
     for plane, weight_g in enumerate(correction.weights_g):
         weights = {"Correction": weight_g} | ({"Trial weight": trials_g[plane]} if trials_g else {})
-        weights |= {f"On blade {blade}": part for blade, part in split_between_blades(weight_g, blades or 0)}
+        weights |= {f"On blade {blade}": part for blade, part in on_blades(weight_g, runs[0], config)}
         note = "As seen from the side where the rotor turns anticlockwise."
         figures.append(_polar(f"Plane {plane + 1}: weights", weights, "g", note))
     for row, channel in enumerate(runs[0].channels):

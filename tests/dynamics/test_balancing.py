@@ -87,9 +87,35 @@ def test_kept_coefficients_trim_without_a_trial_run_until_a_sensor_is_moved(bala
     assert weights(balance([steady("2@10")], "--json")) == pytest.approx([parse_weight("35.36@85")], abs=0.2)
     assert "within 2%" in balance([steady("2@10", rpm=1200)]).err
     logged = fanwatch("log", "--state", tmp_path / "state", "--json").json
-    assert [each["kind"] for each in logged] == ["balancing_run"] * 2 and "70.7 g at 75°" in logged[0]["text"]
+    assert [each["kind"] for each in logged] == ["balancing_run"] * 2
+    assert logged[0]["text"].endswith(
+        "with 100 g at 30° in plane 1: 1,480 rpm, 1× up to 4 mm/s. Correction: plane 1, 70.7 g at 75°."
+    )
+    assert "within the as-new limit" in balance([steady("2@10")]).out
+    assert "as-new" not in balance([steady("7@10")]).out
     add_entry(tmp_path / "state", Entry(datetime.now(UTC).timestamp(), "sensor_moved", channel="DE"))
     assert "sensor was moved" in balance([steady("2@10")]).err
+
+
+def test_each_of_two_rotors_has_its_own_blades_and_coefficients(balance, tmp_path):
+    def both(one, two):
+        block = steady(one, two)
+        channels = (*block.stream.channels, replace(CHANNELS[-1], name="tach_second"))
+        return Block(Stream(RATE_HZ, channels), 0, block.samples[[0, 1, 2, 2]])
+
+    write_rig(
+        tmp_path,
+        {
+            "machine": {"rpm": 1480, "blades": 11, "rotor": "first"},
+            "rotors": [{"name": "second", "rpm": 1480, "blades": 8}],
+            "channels": [{"name": "DE", "rotor": "first"}, {"name": "NDE", "rotor": "second"}],
+        },
+    )
+    runs = both("4@0", "4@0"), both("4@90", "8@0")
+    assert "51.5 g on blade 3" in balance(runs, "100@30").out
+    assert "or 100 g on blade 7." in balance(runs, "100@90", "--channels", "NDE").out
+    assert "add 70.7 g at 75°" in balance(runs[:1]).out
+    assert "add 100 g at 270°" in balance(runs[:1], "--channels", "NDE").out
 
 
 def changed(block, row, change):
@@ -118,6 +144,7 @@ WITHOUT_TACHOMETER = Block(Stream(RATE_HZ, CHANNELS[:2]), 0, TRIAL.samples[:2])
         ([FIRST, changed(TRIAL, 0, lambda x: np.where(x > 0.1, np.inf, x))], ["50@0"], "DE is overloaded"),
         ([FIRST, steady("5@40", "4@120", seconds=0.5)], ["50@0"], "10 s or more"),
         ([FIRST, TRIAL], [], "one --weight for each"),
+        ([FIRST, TRIAL], ["50@0", "--left-on"], "only for the trial run of plane 2"),
         ([FIRST, TRIAL], ["0@0"], "as in 50@90"),
         ([FIRST, TRIAL], ["50@nan"], "as in 50@90"),
         ([], ["--done"], "no correction is waiting"),
@@ -176,11 +203,16 @@ def test_a_job_beside_the_daemon_goes_step_by_step(tmp_path, fanwatch, monkeypat
         yield from step((300, 0), "--weight", "300@0")
         yield from step((0, 200), "--weight", "200@0", "--plane", 2, "--json")
         assert not [entry for entry in read_log(folder) if entry.kind == "balancing"]
+        add_entry(folder, Entry(datetime.now(UTC).timestamp(), "sensor_moved", channel="nde"))
+        yield from step((0, 0), "--weight", "300@0")
         yield from step((0, 0), "--done")
 
     daemon.play(folder, script(), source=fan)
     assert "no first run" in results[0].err and "fit a trial weight" in results[1].out
     assert "--plane 2" in results[2].out
     assert abs(np.add(weights(results[3]), ROTOR.unbalance_g)).max() < 15
+    assert "sensor was moved" in results[4].err
+    begun = [entry.text.partition(":")[0] for entry in read_log(folder) if entry.kind == "balancing_run"]
+    assert begun[1:] == ["Trial run with 300 g at 0° in plane 1", "Trial run with 200 g at 0° in plane 2"]
     last = read_log(folder)[-1]
     assert last.kind == "balancing" and "plane 2" in last.text
