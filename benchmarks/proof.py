@@ -1,7 +1,10 @@
 """The proof test's simulated faults against real ones: python -m benchmarks.proof
 
 Each faulty recording is brought to the speed of its rig's healthy one. Its part above 1 kHz, where a defect
-rings, is then added to the healthy one at growing sizes. Needs FANWATCH_DATA with cwru and uestc.
+rings, is then added to the healthy one at growing sizes. Needs FANWATCH_DATA with cwru and uestc, and
+FANWATCH_RECORDINGS with adi and mfpt.
+
+The simulated defects were tuned on CWRU's records at 0 and 2 hp and on UESTC's. The others only score them.
 """
 
 import os
@@ -19,11 +22,11 @@ from edge.analysis.proof.prepare import prepare
 from edge.analysis.proof.search import HousingFault, smallest
 from edge.analysis.recordings import analyze
 from edge.cli.output import print_table
-from edge.config import Config
+from edge.config import Config, override
 from edge.diagnose.baseline.features import HIGH_OCTAVES_HZ
 from edge.diagnose.inputs import Choices
 from hwsim.fan import RATE_HZ, SETTINGS, SimulatedFan
-from tests.scores import RPMS, UESTC_LABELS, UESTC_ORDERS, UNCLEAR, cwru_records, job
+from tests.scores import MFPT_ORDERS, RPMS, UESTC_LABELS, UESTC_ORDERS, cwru_records, job
 
 
 def ringing(path, settings, test):
@@ -49,14 +52,38 @@ def compare(healthy, settings, faulty):
         yield path.stem, fault, made.smallest, size, size / made.smallest, detection.kinds[0]
 
 
-def cwru(folder, scratch):
-    """The healthy records are brought to the 12 kHz of the faulty ones, at the same load."""
-    for number, rpm in ((97, RPMS[0]), (99, RPMS[2])):
+def healthy_cwru(folder, scratch, number):
+    """The path of a copy at the 12 kHz of the faulty records."""
+    samples = job(["DE"]).open(folder / f"{number}.mat")[0].read()[0]
+    np.save(path := scratch / f"{number}.npy", soxr.resample(samples, 48_000, 12_000))
+    return path
+
+
+def cwru(folder, scratch, rpms):
+    """The records at two `rpms` are added to the healthy ones at 0 and at 2 hp."""
+    for number, healthy_rpm, rpm in zip((97, 99), RPMS[::2], rpms, strict=True):
         own = job(["DE"], rpm=rpm, bearing="6205")
-        samples = own.open(folder / f"{number}.mat")[0].read()[0]
-        np.save(healthy := scratch / f"{number}.npy", soxr.resample(samples, 48_000, 12_000))
         records = [(fault, folder / f"{n}.mat", own) for fault, n, at in cwru_records() if at == rpm]
-        yield from compare(healthy, replace(own, choices=Choices(None, 12_000, "g")), records)
+        settings = job(None, 12_000, unit="g", rpm=healthy_rpm, bearing="6205")
+        yield from compare(healthy_cwru(folder, scratch, number), settings, records)
+
+
+def mfpt(folder, healthy):
+    """Its own healthy record is not at hand, so CWRU's stands in for it."""
+    own, settings = (
+        job(None, rpm=1500, orders=MFPT_ORDERS),
+        job(None, 12_000, unit="g", rpm=RPMS[0], orders=MFPT_ORDERS),
+    )
+    records = [(f"{path.name[:5].lower()}_race", path, own) for path in sorted(folder.glob("*.mat"))]
+    return compare(healthy, settings, records)
+
+
+def adi(folder):
+    """Its records last 2 s, so frames are that long."""
+    own = job(["1"], unit="g", rpm=1800, bearing="6203")
+    own = replace(own, config=override(own.config, analysis={"frame_s": 2}))
+    paths = {name: folder / f"1800_{name}_GS_BaLo_WA_00lb.Wfm.csv" for name in ("GoB", "HIR", "HOR")}
+    return compare(paths["GoB"], own, [("inner_race", paths["HIR"], own), ("outer_race", paths["HOR"], own)])
 
 
 def uestc(folder):
@@ -85,15 +112,17 @@ def two_sensors(scratch):
 
 
 if __name__ == "__main__":
-    data = Path(os.environ["FANWATCH_DATA"])
+    data, recordings = Path(os.environ["FANWATCH_DATA"]), Path(os.environ["FANWATCH_RECORDINGS"])
     with TemporaryDirectory() as name:
-        of_cwru, of_uestc = list(cwru(data / "cwru", Path(name))), list(uestc(data / "uestc"))
-        print_table(["record", "fault", "simulated, g", "real, g", "ratio", "called"], of_cwru + of_uestc)
+        scratch = Path(name)
         sets = {
-            "CWRU, clear": [row for row in of_cwru if int(row[0]) not in UNCLEAR],
-            "CWRU, unclear": [row for row in of_cwru if int(row[0]) in UNCLEAR],
-            "UESTC": of_uestc,
+            "ADI": list(adi(recordings / "adi")),
+            "MFPT": list(mfpt(recordings / "mfpt", healthy_cwru(data / "cwru", scratch, 97))),
+            "CWRU, 1 and 3 hp": list(cwru(data / "cwru", scratch, RPMS[1::2])),
+            "tuned on": [*cwru(data / "cwru", scratch, RPMS[::2]), *uestc(data / "uestc")],
         }
+        header = ["record", "fault", "simulated, g", "real, g", "ratio", "called"]
+        print_table(header, [row for rows in sets.values() for row in rows])
         header = ["real over simulated", "records", "within a factor of 2", "median", "least", "most"]
         print_table(header, [summary(*each) for each in sets.items()])
-        print(f"Two sensors take {two_sensors(Path(name)):.0f} s of CPU time.")
+        print(f"Two sensors take {two_sensors(scratch):.0f} s of CPU time.")

@@ -43,7 +43,7 @@ def proof_test(
 
     from edge.analysis.job import Job
     from edge.analysis.proof import sheet
-    from edge.analysis.proof.prepare import latest_capture, prepare
+    from edge.analysis.proof.prepare import prepare, prepare_latest
     from edge.cli.state import named_folder, used_folder
     from edge.config import load_config, override
     from edge.config.bearing_options import with_bearing
@@ -57,8 +57,8 @@ def proof_test(
     if state and not state.is_dir():
         raise StateError(f"{state}: no such state folder; give the daemon's --config or --state")
     # A recording that comes with no configuration may be of any machine.
-    own_folder = folder if config_file or state or not recording else None
-    test = prepare(recording or latest_capture(folder), job, own_folder)
+    own_folder = folder if config_file or state else None
+    test = prepare(recording, job, own_folder) if recording else prepare_latest(job, folder)
     for warning in test.warnings:
         print_error(warning)
     cases = track(

@@ -139,6 +139,19 @@ def test_it_takes_the_daemons_capture_and_baseline_and_changes_nothing(proof_tes
     assert run.code == 0 and "Baseline: the daemon's" in run.out and "recorded 2001-09-09" in run.out
 
 
+def test_it_says_what_it_could_not_use(proof_test, tmp_path):
+    sensors = '[[channels]]\nname = "ch1"\n[[channels]]\nname = "far"\n'
+    np.save(tmp_path / "slow.npy", Machine(1100, seconds=6).samples)
+    with claim(tmp_path / "state", "live") as folder:
+        job = Job(Config(machine={"rpm": 1100}), Choices(None, RATE_HZ, "g"))
+        replace_baseline(folder, learn_baseline([tmp_path / "slow.npy"], job))
+        short = Block(Stream(RATE_HZ, (Channel("DE", "g"),)), 0, Machine(seconds=1).samples[None])
+        captures.write(captures.path_for(folder, 1e9, "manual"), [short], 1e9, captures.Notes(1e9, 1, 1480))
+    assert "Run `fanwatch capture` while" in proof_test().err
+    shown = proof_test(tmp_path / "fan.npy", *OPTIONS, "--channels", "1", settings=sensors).out
+    assert "learnt at another speed" in shown and "Not tried: any fault on far" in shown
+
+
 @pytest.mark.parametrize(
     ("seconds", "options", "cause"), [(2, OPTIONS, "4 s of unbroken signal"), (6, OPTIONS[:2], "give --unit")]
 )

@@ -1,6 +1,6 @@
 """The simulated faults, each as the acceleration that it adds to a radial sensor at size 1.
 
-A size is the RMS of all that is added. What lies outside the input's band is lost, as it would be.
+A size is the RMS of all that is added. What lies outside the input's band is lost, as in a real input.
 """
 
 from collections.abc import Callable, Mapping
@@ -20,17 +20,30 @@ USUAL_RATE_HZ = 12_800.0
 """Impacts and hiss are made at this rate or a higher one, and then sampled as the input would."""
 RINGING_HZ = (2200.0, 3500.0, 5000.0)
 """Convention. A bearing's housing has resonances between 2 and 6 kHz."""
-DAMPING, RINGING_S = 0.04, 0.025
-BEARING_SLIP, MOTOR_SLIP, MOST_MOTOR_SLIP = 0.005, 0.01, 0.06
+DAMPING = 0.04
+RINGING_S = 0.025
+"""The ringing of one impact has died away after this time."""
+SPALL_SHARE = 1 / 2
+"""Tuned. The share of a defect's power that is in its impacts.
+
+The rest is noise from the rough surface and its debris, which rings the same resonances.
+"""
+BALL_SHARE = 1 / 4
+"""Tuned. The same for a ball, whose defect often misses the races because its axis of spin wanders."""
+BEARING_SLIP = 0.005
+"""The share by which slip slows the cage. That raises the inner race's rate, and lowers the others."""
+MOTOR_SLIP, MOST_MOTOR_SLIP = 0.01, 0.06
 JITTER = 0.01
 """The time between two impacts varies by this share."""
 SCATTER = 0.2
 """The force of an impact varies by this share."""
-CELL_ORDER, CELL_WANDER = 0.65, 0.02
+CELL_ORDER = 0.65
+"""Convention. A stall cell goes round at this share of the impeller's speed."""
+CELL_WANDER = 0.02
 STALL_NOISE_G = 0.01
 """The flow noise that comes with each mm/s of a stall cell."""
 TYPICAL_ORDERS = {"BPFI": 6.42, "BPFO": 4.58, "2×BSF": 5.82, "FTF": 0.416, "BPF": 11.0, "belt": 0.37}
-"""They stand in for what the configuration leaves out."""
+"""The orders that are used where the configuration gives none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +70,7 @@ class HousingShaft:
 
 
 class AddedFault(NamedTuple):
-    """An axial sensor gets `axial_share` of what a radial one gets."""
+    """`make` gives the signal at a radial sensor. An axial sensor gets `axial_share` of it."""
 
     unit: Literal["mm/s", "g"]
     make: Callable[[HousingShaft], Samples]
@@ -67,7 +80,10 @@ class AddedFault(NamedTuple):
 def _lines(
     shaft: HousingShaft, sizes: Mapping[float, float], order: float = 1.0, shift: Samples | float = 0
 ) -> Samples:
-    """Velocities at multiples of `order`. The 1× is at right angles to the fan's own."""
+    """Lines at multiples of `order`, with 1 mm/s in all. `sizes` has each multiple's relative velocity.
+
+    The added 1× is at right angles to the fan's own, so that it neither cancels it nor adds to it fully.
+    """
     total, added = float(np.linalg.norm(list(sizes.values()))), np.zeros(len(shaft.turns))
     for multiple, size in sizes.items():
         if shaft.lowest_hz <= (hz := multiple * order * shaft.hz) <= USABLE_BAND * shaft.rate_hz:
@@ -78,14 +94,19 @@ def _lines(
 
 
 def _sampled(shaft: HousingShaft, make: Callable[[int, float], Samples]) -> Samples:
-    """`make` gives a number of samples at a rate. They are scaled to 1 g before a slow input filters them."""
+    """The signal of `make(count, rate_hz)`, scaled to 1 g and then brought to the input's sample rate."""
     count, rate_hz = len(shaft.turns), max(shaft.rate_hz, USUAL_RATE_HZ)
     whole = make(int(count * rate_hz / shaft.rate_hz) + 8, rate_hz)
     return np.asarray(soxr.resample(whole / whole.std(), rate_hz, shaft.rate_hz)[:count])
 
 
-def _impacts(shaft: HousingShaft, order: float, load_order: float = 0.0, jitter: float = JITTER) -> Samples:
-    """The defect passes through the loaded zone `load_order` times a turn."""
+def _impacts(
+    shaft: HousingShaft, order: float, load_order: float = 0.0, jitter: float = JITTER, share: float = 1.0
+) -> Samples:
+    """`order` impacts a turn, which hold this `share` of the power. The rest is noise.
+
+    The defect passes through the loaded zone `load_order` times a turn.
+    """
     turns, random = shaft.turns, shaft.random
     at = turns[0] + np.cumsum(random.normal(1, jitter, int(order * (turns[-1] - turns[0])))) / order
     forces = random.normal(1, SCATTER, len(at)) * (0.55 + 0.45 * np.cos(2 * np.pi * load_order * at))
@@ -94,22 +115,26 @@ def _impacts(shaft: HousingShaft, order: float, load_order: float = 0.0, jitter:
     def ringing(count: int, rate_hz: float) -> Samples:
         angles = 2 * np.pi * np.outer(RINGING_HZ, np.arange(round(RINGING_S * rate_hz))) / rate_hz
         strikes = np.bincount((times_s * rate_hz).astype(int), forces, count)
+        strikes += strikes.std() * (1 / share - 1) ** 0.5 * random.standard_normal(len(strikes))
         rings = np.exp(-DAMPING * angles) * np.sin(angles) / np.square(RINGING_HZ)[:, np.newaxis]
-        # Those are displacements. Their second difference is the acceleration.
+        # The rings are displacements. Their second difference is the acceleration.
         return np.asarray(signal.oaconvolve(strikes, np.diff(rings.sum(axis=0), 2, prepend=[0, 0])))
 
     return _sampled(shaft, ringing)
 
 
 def _defect(kind: str, load_order: Callable[[HousingShaft], float] = lambda _: 0.0) -> AddedFault:
-    return AddedFault(
-        "g",
-        lambda shaft: _impacts(shaft, shaft.order(SHORT_NAMES[kind]) * (1 - BEARING_SLIP), load_order(shaft)),
-    )
+    slipped = 1 + BEARING_SLIP if kind == "inner_race" else 1 - BEARING_SLIP
+    share = BALL_SHARE if kind == "ball" else SPALL_SHARE
+
+    def make(shaft: HousingShaft) -> Samples:
+        return _impacts(shaft, slipped * shaft.order(SHORT_NAMES[kind]), load_order(shaft), share=share)
+
+    return AddedFault("g", make)
 
 
 def _noise(shaft: HousingShaft, band_hz: float | tuple[float, float]) -> Samples:
-    """Within two frequencies, or above one."""
+    """Noise between two frequencies, or above one."""
 
     def filtered(count: int, rate_hz: float) -> Samples:
         kind = "bandpass" if isinstance(band_hz, tuple) else "highpass"
@@ -120,7 +145,7 @@ def _noise(shaft: HousingShaft, band_hz: float | tuple[float, float]) -> Samples
 
 
 def _stall(shaft: HousingShaft) -> Samples:
-    """The cell's rate changes every four turns."""
+    """A stall cell's lines, whose rate changes every four turns, with flow noise."""
     knots = np.arange(shaft.turns[0], shaft.turns[-1] + 4, 4)
     drift = np.cumsum(shaft.random.normal(0, 4 * CELL_ORDER * CELL_WANDER, len(knots))) / shaft.ratio
     cell = _lines(shaft, {1: 1, 2: 0.25}, CELL_ORDER / shaft.ratio, np.interp(shaft.turns, knots, drift))
@@ -128,7 +153,7 @@ def _stall(shaft: HousingShaft) -> Samples:
 
 
 def _electrical(shaft: HousingShaft) -> Samples:
-    """At twice the supply's frequency. A motor that is too slow or too fast for the mains is on a drive."""
+    """A line at twice the supply's frequency. A motor whose speed does not fit the mains is on a drive."""
     machine = shaft.machine
     mains_hz = [2 * hz for hz in supplies_hz(machine)]
     if not machine.poles:
@@ -158,4 +183,4 @@ ADDED_FAULTS = {
     ),
     "gear": AddedFault("g", lambda shaft: _impacts(shaft, 1 / shaft.ratio, jitter=0)),
 }
-"""One for each fault that a rule names."""
+"""The simulated fault for each kind that the diagnosis can name."""

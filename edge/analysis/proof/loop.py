@@ -13,17 +13,19 @@ from edge.records import Block, ProcessValue, Samples, Stream
 LONGEST_S = 30.0
 """Of a longer recording, only the end is used."""
 MATCH_S = 0.4
-"""The joint is where this much signal is most like the start."""
+"""The loop ends where the next stretch of this length is most like its start."""
 FADE_S = 0.02
 """The two ends overlap for this long, so that the joint makes no click."""
 VELOCITY_FROM_HZ = 5.0
+TACHOMETER_WEIGHT = 4
+"""In the choice of the joint, a tachometer counts this many times as much as all accelerometers."""
 SHAFT_BAND = 0.02
 """The shaft's line is followed within this share of its mean frequency."""
 
 
 @dataclass(frozen=True, slots=True)
 class Loop:
-    """`values` are the last process values, which hold for ever."""
+    """A signal that repeats without end. `values` are the recording's last process values."""
 
     stream: Stream
     samples: Samples
@@ -33,7 +35,7 @@ class Loop:
         return self.samples.take(np.arange(start, start + count) % self.samples.shape[1], axis=1)
 
     def turns(self, row: int, shaft_hz: float, count: int) -> Samples:
-        """The shaft's angle at the first samples. It follows this row's 1× line, if that is steady."""
+        """The shaft's angle at `count` samples. It follows this row's 1× line, if that is steady."""
         length, at = self.samples.shape[1], np.arange(count)
         spectrum, centre = np.fft.fft(self.samples[row]), shaft_hz * length / self.stream.rate_hz
         line = np.fft.ifft(spectrum * (abs(np.arange(length) - centre) <= 2 + SHAFT_BAND * centre))
@@ -44,7 +46,7 @@ class Loop:
 
 
 def read_loop(recording: Recording, least_s: float) -> Loop:
-    """From the last unbroken stretch that lasts `least_s`."""
+    """A loop of the last unbroken stretch that lasts for `least_s` or more."""
     stream, values = replace(recording.stream, origin_s=0.0), {}
     latest: deque[Block] = deque()
     chosen: list[Block] = []
@@ -67,11 +69,9 @@ def read_loop(recording: Recording, least_s: float) -> Loop:
 
 
 def joined(samples: Samples, stream: Stream) -> Samples:
-    """Cut after whole turns, so that the shaft's lines and the tachometer's pulses run on over the joint."""
-    length, fade = (
-        _best_length(np.nan_to_num(samples, posinf=0, neginf=0), stream),
-        round(FADE_S * stream.rate_hz),
-    )
+    """The samples, cut after whole turns, so that the shaft's lines and pulses run on over the joint."""
+    length = _best_length(np.nan_to_num(samples, posinf=0, neginf=0), stream)
+    fade = round(FADE_S * stream.rate_hz)
     loop, rising = samples[:, :length].copy(), np.linspace(0, 1, fade)
     for row in stream.rows("acceleration"):
         loop[row, :fade] = rising * loop[row, :fade] + (1 - rising) * samples[row, length : length + fade]
@@ -79,7 +79,7 @@ def joined(samples: Samples, stream: Stream) -> Samples:
 
 
 def _best_length(samples: Samples, stream: Stream) -> int:
-    """The accelerometers are compared as velocity, in which the shaft's lines are largest."""
+    """The length at which the signal repeats best. It is judged as velocity, where shaft lines dominate."""
     count = samples.shape[1]
     window = min(round(MATCH_S * stream.rate_hz), count // 8)
     samples = samples - samples.mean(axis=1, keepdims=True)
@@ -92,4 +92,6 @@ def _best_length(samples: Samples, stream: Stream) -> int:
         return np.asarray(products / (window * row.var() or 1))
 
     pulses = sum(map(likeness, samples[stream.rows("tachometer")]))
-    return shortest + int(np.argmax(sum(map(likeness, velocities)) + 4 * len(velocities) * pulses))
+    return shortest + int(
+        np.argmax(sum(map(likeness, velocities)) + TACHOMETER_WEIGHT * len(velocities) * pulses)
+    )

@@ -21,6 +21,11 @@ from edge.store import baseline as stored
 from edge.store import captures, wear
 from edge.store.folder import advice
 
+_BASELINE_REMARKS = {
+    "none": ", which was learnt at another speed or duty",
+    "learning": ", which is still being learnt",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class ProofTest:
@@ -35,7 +40,7 @@ class ProofTest:
 
 
 def latest_capture(folder: Path) -> Path:
-    """The newest that shows the fan running. Captures of alarms hold a change, so they are not used."""
+    """The newest capture of the running fan. An alarm's capture is not used, as its signal changes."""
     for each in reversed(captures.listed(folder)):
         with suppress(RecordingError):
             if each.kind in (captures.ROUTINE, captures.MANUAL) and captures.read_notes(each.path).rpm != 0:
@@ -45,8 +50,16 @@ def latest_capture(folder: Path) -> Path:
     )
 
 
+def prepare_latest(job: Job, folder: Path) -> ProofTest:
+    """A test of the daemon's latest capture."""
+    try:
+        return prepare(latest_capture(folder), job, folder)
+    except RecordingError as error:
+        raise RecordingError(f"{error}. Run `fanwatch capture` while the fan runs steadily") from error
+
+
 def prepare(path: Path, job: Job, folder: Path | None) -> ProofTest:
-    """The job's baseline comes before the one in the state `folder`."""
+    """The job's baseline is used if it has one, and otherwise the one in the state `folder`."""
     recording, config = job.open(path)
     if raw := [each.name for each in recording.stream.accelerometers if each.unit not in M_S2_PER_UNIT]:
         raise RecordingError(f"{path}: the unit of {', '.join(raw)} is not g or m/s2; give --unit")
@@ -57,7 +70,8 @@ def prepare(path: Path, job: Job, folder: Path | None) -> ProofTest:
     facts = {
         "Signal": _about(recording, loop),
         "Speed": f"{trials.reading.rpm:,.0f} rpm" if trials.reading.rpm else "not found, so taken as given",
-        "Baseline": origin,
+        "Baseline": origin
+        + _BASELINE_REMARKS.get(trials.reading.baseline, "") * bool(record.baseline.states),
         "Model": config.model.file or "none",
     }
     warnings = [
@@ -69,15 +83,15 @@ def prepare(path: Path, job: Job, folder: Path | None) -> ProofTest:
 
 
 def _record(job: Job, config: Config, loop: Loop, folder: Path | None) -> tuple[FanRecord, str]:
-    """With its baseline, and where that is from."""
+    """The fan's record with its baseline, and words for where that baseline is from."""
     record = FanRecord()
     if job.baseline:
         record.baseline = job.baseline
         return record, "as given"
     if folder and (baseline := _stored_baseline(folder)).states:
         record = wear.StoredRecord(folder).record if (folder / wear.NAME).exists() else record
-        record.baseline, learning = baseline, any(each.status != "ready" for each in baseline.states)
-        return record, f"the daemon's, in {folder}" + ", which is still being learnt" * learning
+        record.baseline = baseline
+        return record, f"the daemon's, in {folder}"
     if not config.analysis.learn_baseline:
         return record, "none"
     try:
@@ -106,6 +120,8 @@ def _require_running(path: Path, reading: FrameReading) -> None:
     if reading.state in ("stopped", "changing"):
         what = "the fan is stopped" if reading.state == "stopped" else "the speed is changing"
         raise RecordingError(f"{path}: {what}; the proof test needs steady running")
+    if reading.partly_stopped:
+        raise RecordingError(f"{path}: a rotor is stopped; the proof test needs every rotor running")
     if any(each.checks and not each.markers for each in reading.levels):
         raise RecordingError(f"{path}: the speed is not known; give --rpm or machine.rpm")
 

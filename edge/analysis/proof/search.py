@@ -21,7 +21,9 @@ STEP = 2 ** (1 / 3)
 STEPS_BELOW = {"mm/s": 15, "g": 31}
 """The smallest size that is tried lies this many steps below the alarm limit."""
 STEPS_ABOVE = 6
+"""The largest size that is tried lies this many steps above the alarm limit."""
 COARSE_STEPS = 3
+"""A fault that is missed at the limit is first tried at sizes that are this many steps apart."""
 ADDED_S = 40.0
 """An added signal is made for this long."""
 
@@ -37,7 +39,7 @@ class HousingFault(NamedTuple):
 class Outcome:
     """`smallest` is None if no size alarms. `needs` says what would let the fault be seen or named.
 
-    A fault that is `in_alarm` on the fan itself is not added.
+    `in_alarm` says that the fan has this fault already, so it was not added.
     """
 
     case: HousingFault
@@ -75,7 +77,7 @@ class Outcome:
 
 
 class SizeSearch:
-    """Nothing is added to a faulty sensor, as that would make it look alive."""
+    """Lists the faults to try on one fan, and finds the outcome of each."""
 
     def __init__(self, config: Config, loop: Loop, trials: Trials) -> None:
         self._config, self._loop, self._trials = config, loop, trials
@@ -86,7 +88,7 @@ class SizeSearch:
 
     @property
     def cases(self) -> list[HousingFault]:
-        """Faults of parts that a housing does not have are left out."""
+        """Each housing with each fault, but for the faults of parts that it does not have."""
         return [
             HousingFault(
                 tuple(sorted(names, key=lambda name: self._config.sensor(name).direction == "axial")), fault
@@ -108,7 +110,10 @@ class SizeSearch:
         return Outcome(case, limit, size, at_smallest, at_limit, self._needs(case, at_limit))
 
     def added(self, case: HousingFault) -> AddedSignal:
-        """A vertical sensor feels a turning force a quarter of a turn later."""
+        """The fault's signal at the housing's sensors. A vertical one feels it a quarter of a turn later.
+
+        Nothing is added to a faulty sensor, because that would make it look alive.
+        """
         working = [name for name in case.channels if self._works(name)]
         if not working:
             return {}
@@ -152,7 +157,7 @@ class SizeSearch:
 def smallest(
     trials: Trials, added: AddedSignal, limit: float, unit: str, alarms_at_limit: bool
 ) -> tuple[float, Detection] | None:
-    """The range between a size that alarms and one that does not is halved, until they are one step apart."""
+    """The smallest size that alarms, with its detection. It is found by bisection, to within one step."""
 
     def size(step: int) -> float:
         return float(f"{limit * STEP**step:.3g}")

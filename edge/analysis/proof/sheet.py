@@ -14,8 +14,8 @@ METHOD = (
     "Each fault was simulated and added to the fan's own signal, at one housing at a time. A copy of the"
     " analysis then judged the sum. A size is the RMS of what was added, and is found within"
     f" {STEP - 1:.0%}. The time is from a sudden start of the fault to the first alarm.",
-    "A real bearing defect often has to be larger than the simulated one, and a damaged ball several times"
-    " as large. The manual has the comparison.",
+    "The simulated bearing defects were compared with real recordings. Most real ones alarmed at between half"
+    " and twice the simulated size. The other faults were not compared. The manual has the figures.",
     "This does not test how well a sensor is mounted or calibrated, nor the path of an alarm to the control"
     " room. Compare each sensor with a handheld meter, and use `fanwatch alarms test`.",
 )
@@ -42,6 +42,9 @@ def remarks(test: ProofTest, outcomes: Sequence[Outcome]) -> Iterator[str]:
             faults.setdefault(where, []).append(each.case.fault)
     for (what, channels, needs), own in faults.items():
         yield f"{what}: {', '.join(own)} on {channels}. To do: {needs}."
+    tried = {name.casefold() for each in outcomes for name in each.case.channels}
+    if left_out := [each.name for each in test.config.channels if each.name.casefold() not in tried]:
+        yield f"Not tried: any fault on {', '.join(left_out)}; leave out --channels to test every sensor."
     for gap in test.search.scope.gaps:
         if not gap.need.applies and gap.faults[0] in ADDED_FAULTS:
             yield f"Not tried: {gap}; {gap.need.advice}."

@@ -20,7 +20,7 @@ LONGEST_S = 60.0
 """A finding that has not alarmed after this long, and after the site's own delay, counts as missed."""
 
 AddedSignal = Mapping[int, Samples]
-"""In g, by the row of the stream. It is repeated if a trial outlasts it."""
+"""The signal in g to add to each row of the stream. It is repeated if a trial outlasts it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,9 @@ class Detection:
 
 
 class Trials:
-    """It first runs the fan's own signal. That gives a `reading`, and the alarms that are `standing` anyway.
+    """Runs trials on one fan, after a first run with nothing added.
+
+    `reading` is the last of that run, and `standing` has the kind and channel of each alarm that it raised.
 
     A trial ends once nothing new has been found for as many frames as the diagnosis averages.
     """
@@ -56,11 +58,11 @@ class Trials:
 
     @property
     def alarms(self) -> list[AlarmChange]:
-        """Those that the fan's own signal raises."""
+        """The alarms that the fan's own signal raises."""
         return list(self._pipeline.conditions.active.values())
 
     def detect(self, added: AddedSignal, size: float, until: str | None = None) -> Detection | None:
-        """It ends at the first alarm, or else waits a little for one of the kind `until`."""
+        """One trial, which ends at the first new alarm. With `until`, it waits a little for that kind."""
         pipeline = deepcopy(self._pipeline, dict(self._shared))
         first_s, kinds, frames_since = None, dict[str, None](), 0
         start_s = self._loop.stream.time_s(self._start)
@@ -76,7 +78,7 @@ class Trials:
         return Detection(first_s, tuple(sorted(kinds, key=lambda kind: kind not in NAMED_FAULTS)))
 
     def _run(self, pipeline: Pipeline, added: AddedSignal, size: float) -> Iterator[list[Event]]:
-        """The events of each step from one frame to the next."""
+        """The events of each hop, until the trial ends."""
         stream, quiet_frames = self._loop.stream, 0
         for at in count(0, self._hop):
             events = list(pipeline.push(Block(stream, self._start + at, self._mixed(at, added, size))))
@@ -88,7 +90,7 @@ class Trials:
                 return
 
     def _mixed(self, at: int, added: AddedSignal, size: float) -> Samples:
-        """An input clips the sum at the end of its range."""
+        """One hop of the fan's signal plus the added one, clipped at the input's full scale."""
         samples = self._loop.read(at, self._hop)
         for row, in_g in added.items():
             channel = self._loop.stream.channels[row]
