@@ -18,6 +18,8 @@ REFERENCE_SWEEPS = 3
 """Later sweeps are compared with the first few that show a resonance."""
 SKIP_SHARES = (0.05, 0.15)
 """The least and the most that a band to skip reaches to each side."""
+NEAR_TOP_SHARE = 0.2
+"""A known resonance within this share of a sweep's highest speed explains a steep rise there."""
 HEADER = ("rpm", "amplification", "sensor", "mm/s", "skip, rpm", "at first")
 
 
@@ -112,11 +114,20 @@ def skip_bands(resonances: Iterable[KnownResonance]) -> list[tuple[int, int]]:
     return bands
 
 
-def skip_advice(resonances: Iterable[KnownResonance], sweeps: Sequence[Sweep]) -> str:
-    if bands := ", and ".join(f"{low:,} to {high:,} rpm" for low, high in skip_bands(resonances)):
-        return f"Set the drive to skip {bands}."
+def skip_advice(resonances: Sequence[KnownResonance], sweeps: Sequence[Sweep]) -> str:
+    """A resonance at the fan's highest speed is never passed through, so it can only be suspected."""
     speeds = [rpm for sweep in sweeps for rpm in sweep.rpm]
-    return f"No resonance was found from {number(min(speeds))} to {number(max(speeds))} rpm."
+    top_rpm, sentences = max(speeds), []
+    if bands := ", and ".join(f"{low:,} to {high:,} rpm" for low, high in skip_bands(resonances)):
+        sentences.append(f"Set the drive to skip {bands}.")
+    latest = next(sweep for sweep in reversed(sweeps) if _distance(max(sweep.rpm), top_rpm) < SAME_SHARE)
+    if latest.steep_at_top and all(_distance(each.rpm, top_rpm) > NEAR_TOP_SHARE for each in resonances):
+        sentences.append(
+            f"At {number(max(latest.rpm))} rpm the fan may be on a resonance: the 1× at"
+            f" {', '.join(latest.steep_at_top)} rises steeply towards that speed. Make a bump test."
+        )
+    span = f"from {number(min(speeds))} to {number(top_rpm)} rpm"
+    return " ".join(sentences) or f"No resonance was found {span}. One near either end may not show."
 
 
 def warnings(resonances: Sequence[KnownResonance], steady_rpm: float | None) -> list[str]:

@@ -26,6 +26,12 @@ A fainter line is a higher order of the slow shaft.
 """
 STEADY_TONE_SHARE = 0.3
 """A peak is another machine's tone if this share of it is there while the shaft is at other speeds."""
+STIFF_SHARES = (0.55, 0.75)
+"""The speeds, as shares of a sweep's highest, from which the 1× of a stiff support is extrapolated."""
+STEEP_RISE = 2.5
+"""Derived: with a resonance within about 15 % of the highest speed, the 1× is this many times that level."""
+SMALLEST_RISE_MM_S = 1.0
+"""Convention. Another machine may send this much, so a smaller 1× is no sign of a resonance."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +77,25 @@ class Sweep:
 
     def as_json(self) -> dict[str, object]:
         speeds = {"from_rpm": self.rpm[0], "to_rpm": self.rpm[-1]}
-        return speeds | {"duration_s": round(self.seconds, 1), "tachometer": bool(self.phases_deg)}
+        about = {"duration_s": round(self.seconds, 1), "tachometer": bool(self.phases_deg)}
+        return speeds | about | {"steep_at_top": self.steep_at_top}
+
+    @property
+    def steep_at_top(self) -> list[str]:
+        """The channels whose 1× rises at the highest speed as it does on the flank of a resonance.
+
+        On a stiff support, the velocity from unbalance grows only with the cube of the speed.
+        """
+        shares = np.array(self.rpm) / max(self.rpm)
+        top, below = shares > 1 - 4 * POINT_SPACING, (STIFF_SHARES[0] < shares) & (shares < STIFF_SHARES[1])
+        if not below.any():
+            return []
+        steep = []
+        for name, levels in zip(self.levels, map(np.array, self.levels.values()), strict=True):
+            stiff = np.median(levels[below] / shares[below] ** 3)
+            if np.median(levels[top]) > max(STEEP_RISE * stiff, SMALLEST_RISE_MM_S * self.calibrated):
+                steep.append(name)
+        return steep
 
     def covers(self, rpm: float) -> bool:
         return min(self.rpm) < rpm < max(self.rpm)

@@ -12,7 +12,7 @@ from edge.config import Config
 from edge.config.machine import Machine
 from edge.dynamics.balancing import correct
 from edge.dynamics.lowband import LowBandRecorder
-from edge.dynamics.resonances import known_resonances, skip_bands
+from edge.dynamics.resonances import known_resonances, skip_advice, skip_bands
 from edge.dynamics.sweeps import Resonance, Sweep, find_sweeps
 from edge.dynamics.watch import SweepWatch
 from edge.formats.tdms_writer import writing_tdms
@@ -31,13 +31,17 @@ def without_tachometer(block):
     return Block(replace(block.stream, channels=block.stream.channels[:2]), 0, block.samples[:2])
 
 
-def found(block, rpm=1480):
+def sweeps_in(block, rpm=1480):
     recorder = LowBandRecorder(block, Machine(rpm=rpm))
     recorder.push(block)
     recorder.finish()
     sweeps = find_sweeps(recorder.kept())
     assert sweeps
-    return [(each.rpm, each.amplification) for each in known_resonances(sweeps)]
+    return sweeps
+
+
+def found(block):
+    return [(each.rpm, each.amplification) for each in known_resonances(sweeps_in(block))]
 
 
 def saved(path, block, day=0):
@@ -71,6 +75,14 @@ def test_a_neighbour_or_a_blast_is_no_resonance(disturbance, tachometer):
         disturbance
     ]
     assert found(block if tachometer else without_tachometer(block)) == []
+
+
+@pytest.mark.parametrize("tachometer", [True, False])
+@pytest.mark.parametrize(("natural_rpm", "suspected"), [(1440, True), (1560, True), (2100, False)])
+def test_a_resonance_at_the_running_speed_is_suspected(natural_rpm, suspected, tachometer):
+    block = Rotor([SupportMode(natural_rpm, 10)], (300, 0)).coast_down(40)
+    sweeps = sweeps_in(block if tachometer else without_tachometer(block))
+    assert ("may be on a resonance" in skip_advice(known_resonances(sweeps), sweeps)) == suspected
 
 
 def test_the_watch_gives_the_same_for_any_size_of_block_and_keeps_little_while_steady():
