@@ -18,7 +18,7 @@ ACCELERATIONS = {
         ("m/s2", "ms-2", "m.s-2", "m/ss", "meter/s2", "meters/s2", "metre/s2", "ms2", "mps2"), ("m/s2", 1.0)
     ),
     **dict.fromkeys(("cm/s2", "gal"), ("m/s2", 1e-2)),
-    "mm/s2": ("m/s2", 1e-3),
+    **dict.fromkeys(("mm/s2", "mms-2"), ("m/s2", 1e-3)),
     "um/s2": ("m/s2", 1e-6),
     "in/s2": ("m/s2", 0.0254),
     "ft/s2": ("m/s2", 0.3048),
@@ -47,11 +47,11 @@ class Scale:
 def spelling(unit: str) -> str:
     """One spelling for `m/s^2`, `M/S²`, `[m/sec/sec]` and their like."""
     plain = re.sub(r"[\s_,](rms|pk|peak|pp|p-p|pk-pk|0-pk?)\b", "", unit.casefold())
-    plain = re.sub(r"[\s^*·()\[\]]", "", plain).translate(str.maketrans("²⁻−μº", "2--u°"))
+    plain = re.sub(r"[\s^*·()\[\]]", "", plain).translate(str.maketrans("²³⁻−μº", "23--u°"))
     # The replacement character stands where a Windows logger wrote ² or µ in its own code page.
     plain = re.sub("^\ufffd(?=[msg])", "u", plain).replace("s\ufffd", "s2").replace("\ufffd", "°")
-    plain = re.sub(r"sec(ond)?s?", "s", plain).replace("/s/s", "/s2")
-    return re.sub(r"volts?\b", "v", plain.replace("milli", "m").replace("micros", "us"))
+    plain = re.sub("milli-?", "m", re.sub(r"sec(ond)?s?", "s", plain)).replace("/s/s", "/s2")
+    return re.sub(r"volts?\b", "v", plain.replace("micros", "us").replace("nanos", "ns"))
 
 
 def parse_scale(text: str, key: str = "--unit") -> Scale:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from edge.dsp.batches import as_numbers
 from edge.errors import ConfigError, RecordingError
-from edge.formats.recording import RATES_HZ
+from edge.formats.rates import RATES_HZ
 from edge.records import MAX_CHANNELS, Block, Channel, Stream
 
 

@@ -15,7 +15,8 @@ from edge.config.kinds import MACHINE_FAULTS, NAMED_FAULTS
 from edge.diagnose.frames import Averaged, FrameReading, Levels
 from edge.diagnose.levels import with_fault
 from edge.diagnose.limits import limits_of
-from edge.diagnose.scope import scope_of_reading
+from edge.diagnose.scope import Scope, scope_of_reading
+from edge.formats.scales import raw_unit
 from edge.pipeline import Event
 from edge.records import AlarmChange
 
@@ -55,10 +56,11 @@ class Tally:
         speed = self._sums[None]
         # The strongest finding shows why there was an alarm, or how near one came.
         checked = self._shown[1] if self._shown[0] >= 1 else latest
+        scope = None if diagnoses else scope_of_reading(self._config, latest)
         return Result(
             path,
             diagnoses,
-            None if len(seen) == len(latest.levels) else doubt,
+            _unscaled(latest, scope) if len(seen) == len(latest.levels) else doubt,
             tuple(map(self._whole, latest.levels)),
             gaps,
             speed["rpm"] / speed["count"] if speed else None,
@@ -68,7 +70,7 @@ class Tally:
             averaged={channel: PackedAverage.of(each) for channel, each in self._averaged.items()},
             checks=checked.checks,
             checked_s=checked.time_s - checked.frame.stream.origin_s,
-            scope=None if diagnoses else scope_of_reading(self._config, latest),
+            scope=scope,
         )
 
     def _frame(self, reading: FrameReading) -> None:
@@ -120,6 +122,14 @@ class Tally:
             levels = with_fault(levels, own)
         velocity = levels.velocity_mm_s
         return replace(levels, zone=limits_of(self._config, name).zone(velocity) if velocity else None)
+
+
+def _unscaled(reading: FrameReading, scope: Scope | None) -> str | None:
+    """In volts or counts, and with no baseline, a fan that shakes far over its limit would seem healthy."""
+    raw = [each for each in reading.frame.stream.accelerometers if raw_unit(each)]
+    if not (raw and scope) or "unbalance" in scope.looked_for:
+        return None
+    return f"{raw[0].name} is in {raw[0].unit}, so its velocity is unknown; give its scale with --unit"
 
 
 def _add(sums: Counter[str], levels: Levels) -> None:

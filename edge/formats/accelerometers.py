@@ -6,20 +6,21 @@ names beside them and by their first samples. The user's choice of a channel out
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from edge.formats import shapes
-from edge.formats.contents import Contents, Table, Unreadable
+from edge.formats import choices, shapes
+from edge.formats.contents import Contents, Unreadable
 from edge.formats.labels import words
 from edge.records import Channel, Quantity, Samples
 from edge.units import ACCELERATIONS, RAW_UNITS, spelling
 
 MAX_TURNS_HZ = 250.0
+_ANALYSED = ("acceleration", "tachometer")
+_NO_HEADINGS = "the text above the rows gave no usable headings"
 _PREVIEW_ROWS, _PREVIEW_VALUES = 2**15, 2**20
 
 _ACCELEROMETER = re.compile(
@@ -54,7 +55,6 @@ class _Signal:
 
     name: str
     unit: str
-    garbled: bool
     first: Samples
 
     @property
@@ -77,15 +77,15 @@ Signals = Mapping[int, _Signal]
 Reasons = Iterator[tuple[int, str]]
 
 
-def identify(
-    channels: Sequence[Channel], contents: Contents, rate_hz: float, chosen: Collection[int]
-) -> tuple[list[Channel], dict[int, str]]:
-    """The channels with their quantities settled, and why each that changed is no accelerometer."""
-    signals = {} if contents.certain else _signals(channels, contents.table)
-    found, reasons, unheaded = list(channels), {}, partial(_unheaded, contents.headings_lost)
+def identify(contents: Contents, wanted: Sequence[str], rate_hz: float) -> tuple[list[Channel], list[str]]:
+    """The channels with their names and quantities settled, and notes on those that are not analysed."""
+    channels = choices.named(contents.channels)
+    chosen = {choices.find_row(channels, name) for name in wanted}
+    signals = {} if contents.certain else _signals(channels, contents)
+    reasons = {row: "not an acceleration" for row, c in enumerate(channels) if c.quantity not in _ANALYSED}
 
     def rule_out(row: int, reason: str, quantity: Quantity = "other") -> None:
-        found[row], reasons[row] = replace(found[row], quantity=quantity), reason
+        channels[row], reasons[row] = replace(channels[row], quantity=quantity), reason
         del signals[row]
 
     for row, each in list(signals.items()):
@@ -94,17 +94,26 @@ def identify(
                 rule_out(row, "a pulse train, which is read as a tachometer", "tachometer")
             else:
                 rule_out(row, "a pulse train, too fast for one pulse a turn")
-    for rule in (_by_own_label, unheaded, _derived, _settings, _beside_accelerometers, _in_doubt):
+    for row, each in list(signals.items()) if len(signals) > 1 else ():
+        stated = contents.channels[row]
+        is_lost = contents.unread_text and not (words(stated.name) or stated.unit)
+        if (is_lost or "\ufffd" in stated.name) and not each.plain and row not in chosen:
+            why = "the headings are not UTF-8" if "\ufffd" in stated.name else _NO_HEADINGS
+            rule_out(row, f"{why}; choose the accelerometers with --channels")
+    for rule in (_by_own_label, _derived, _settings, _beside_accelerometers, _in_doubt):
         for row, reason in dict(rule(signals)).items():
             if row not in chosen:
                 rule_out(row, reason)
-    return found, reasons
+    left_out = defaultdict(list)
+    for row, reason in sorted(reasons.items()):
+        left_out[reason].append(channels[row].name)
+    return channels, [f"left out {', '.join(names)}: {reason}" for reason, names in left_out.items()]
 
 
-def _signals(channels: Sequence[Channel], table: Table) -> dict[int, _Signal]:
+def _signals(channels: Sequence[Channel], contents: Contents) -> dict[int, _Signal]:
     """Those that may be accelerometers. Their samples are read only where they can decide something."""
     signals = {
-        row: _Signal(words(each.name), spelling(each.unit or ""), "\ufffd" in each.name, np.empty(0))
+        row: _Signal(words(each.name), spelling(each.unit or ""), np.empty(0))
         for row, each in enumerate(channels)
         if each.quantity == "acceleration"
     }
@@ -112,7 +121,7 @@ def _signals(channels: Sequence[Channel], table: Table) -> dict[int, _Signal]:
         return signals
     pieces, values = [np.empty((len(signals), 0))], min(_PREVIEW_ROWS * len(signals), _PREVIEW_VALUES)
     with suppress(Unreadable):  # the file is refused later, when it is read
-        for piece in table(list(signals), values):
+        for piece in contents.table(list(signals), values):
             pieces.append(piece)
             if 4 * sum(each.size for each in pieces) >= values:
                 break
@@ -134,13 +143,6 @@ def _by_own_label(signals: Signals) -> Reasons:
             yield row, "not in a known unit of acceleration"
         elif len(signals) > 1 and (other or about or row in inertial or _NEVER.search(each.name)):
             yield row, "named as another quantity"
-
-
-def _unheaded(lost: bool, signals: Signals) -> Reasons:
-    unsure = [row for row, each in signals.items() if not each.plain and len(signals) > 1]
-    if lost or any(signals[row].garbled for row in unsure):
-        why = "the text above the rows gave no usable headings" if lost else "the headings are not UTF-8"
-        yield from ((row, f"{why}; choose the accelerometers with --channels") for row in unsure)
 
 
 def _derived(signals: Signals) -> Reasons:
@@ -187,7 +189,8 @@ def _in_doubt(signals: Signals) -> Reasons:
         return
     # Inertial units name a gyroscope, a magnetometer or an attitude by one of these letters.
     lettered, firsts = len(groups) > 1 and groups.keys() & set("gwrmq"), [each.first for each in every]
-    if lettered or (all(map(len, firsts)) and shapes.are_unlike(firsts)):
+    named_apart = len({each.family for each in every}) > 1
+    if lettered or (all(map(len, firsts)) and shapes.are_unlike(firsts, named_apart)):
         for row in signals:
             yield row, "it cannot be told which of them are accelerometers; choose those with --channels"
 

@@ -54,7 +54,7 @@ def parse(text: bytes, layout: Layout) -> Samples | None:
         rows = np.empty((len(kept), table.num_rows))
         for row, name in zip(rows, kept, strict=True):
             if types[name] == pa.binary():
-                row[:] = _seconds(table[name].combine_chunks(pool), layout.stamps[int(name)])
+                row[:] = stamp_seconds(table[name].combine_chunks(pool), layout.stamps[int(name)])
             else:
                 np.concatenate([floats(chunk) for chunk in table[name].chunks], out=row)
         return rows
@@ -69,10 +69,7 @@ def _single_spaces(text: bytes) -> bytes:
 
 
 def floats(column: pa.Array) -> Samples:
-    """The values, read from Arrow's buffers.
-
-    Its `to_numpy` imports pandas, and makes NaN of an empty cell.
-    """
+    """The values are read from Arrow's buffers, because `to_numpy` would make NaN of an empty cell."""
     filled, data = column.buffers()
     values = np.frombuffer(data, np.float64, len(column))
     if not column.null_count:
@@ -81,7 +78,7 @@ def floats(column: pa.Array) -> Samples:
     return np.where(known, values, EMPTY)
 
 
-def _seconds(column: pa.Array, first: str) -> Samples:
+def stamp_seconds(column: pa.Array, first: str) -> Samples:
     """Each whole second is parsed once, and Arrow reads the fractions. Cutting at one place is quickest."""
     from pyarrow import compute
 

@@ -5,49 +5,32 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from edge.formats.accelerometers import identify
 from edge.formats.contents import Contents, Unreadable
 from edge.records import MAX_CHANNELS, Channel
 
 
-def _named(channels: Sequence[Channel]) -> list[Channel]:
+def named(channels: Sequence[Channel]) -> list[Channel]:
     """The channels with printable names, of which no two are alike."""
-    named: dict[str, Channel] = {}
+    found: dict[str, Channel] = {}
     for number, channel in enumerate(channels, 1):
         name = "".join(c if c.isprintable() else " " for c in channel.name[:64]).strip() or f"ch{number}"
-        while _key(name) in named:
+        while _key(name) in found:
             name = f"{name}_{number}"
-        named[_key(name)] = replace(channel, name=name)
-    return list(named.values())
-
-
-def identified(contents: Contents, wanted: Sequence[str], rate_hz: float) -> tuple[list[Channel], list[str]]:
-    """The channels, and a note for each reason that some are not analysed."""
-    chosen = [row for name in wanted if (row := find_row(contents, str(name))) is not None]
-    named, reasons = identify(_named(contents.channels), contents, rate_hz, chosen)
-    left_out: dict[str, list[str]] = {}
-    for row, channel in enumerate(named):
-        if row in reasons or channel.quantity not in ("acceleration", "tachometer"):
-            left_out.setdefault(reasons.get(row, "not an acceleration"), []).append(channel.name)
-    return named, [f"left out {', '.join(names)}: {reason}" for reason, names in left_out.items()]
+        found[_key(name)] = replace(channel, name=name)
+    return list(found.values())
 
 
 def _key(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
-def _rows_by_key(channels: Sequence[Channel]) -> dict[str, int]:
-    numbers = {str(row + 1): row for row in range(len(channels))}
-    return numbers | {_key(channel.name): row for row, channel in enumerate(channels)}
-
-
 def holding(contents: Contents, name: str) -> Contents:
     """The signals on the same clock as the one named. Numbers count those that `info` shows."""
-    if find_row(contents, name) is None:
+    if find_row(contents.channels, name) is None:
         for open_other in contents.other_clocks:
             with suppress(Unreadable):  # such as a spectrum saved beside the waveforms
                 other = open_other()
-                if any(_key(channel.name) == _key(name) for channel in _named(other.channels)):
+                if any(_key(channel.name) == _key(name) for channel in named(other.channels)):
                     return other
     return contents
 
@@ -59,11 +42,10 @@ def choose(
         raise Unreadable("; ".join(["no signal: it holds no series of numbers", *notes[:3]]))
     accelerometers = [row for row, channel in enumerate(channels) if channel.quantity == "acceleration"]
     # A model that was trained on files of one signal each knows it by this name.
-    by_key = ({"ch1": accelerometers[0]} if len(accelerometers) == 1 else {}) | _rows_by_key(channels)
+    only = accelerometers[0] if len(accelerometers) == 1 else None
     rows = [] if wanted else list(range(len(channels)))
     for name in wanted or ():
-        row = by_key.get(_key(str(name)))
-        if row is None:
+        if (row := find_row(channels, name, only if _key(str(name)) == "ch1" else None)) is None:
             listed = ", ".join(channel.name for channel in channels[:40])
             cause = f"has no channel {name!r}; it has {listed} (numbers 1 to {len(channels)})"
             raise Unreadable("; ".join([cause, *notes[:3]]))
@@ -76,5 +58,8 @@ def choose(
     return rows if set(rows) & set(tachometers) else rows + tachometers[:most_tachometers]
 
 
-def find_row(contents: Contents, name: str) -> int | None:
-    return _rows_by_key(_named(contents.channels)).get(_key(name))
+def find_row(channels: Sequence[Channel], name: str, default: int | None = None) -> int | None:
+    """By its name, or else by its number from 1."""
+    rows = {str(row + 1): row for row in range(len(channels))}
+    rows |= {_key(channel.name): row for row, channel in enumerate(named(channels))}
+    return rows.get(_key(str(name)), default)

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from edge.formats import labels, rates, start_time
+from edge.formats import labels, rates, scales, start_time
 from edge.formats.contents import BLOCK_VALUES, Contents, FileRate, Table, Unreadable, check_signals, is_empty
-from edge.formats.shapes import rises
+from edge.formats.shapes import is_ramp, rises
 from edge.formats.stamps import DAY_S, split_stamp
 from edge.formats.timebase import cut_at_gaps, whole_step
 from edge.records import Channel, Samples
@@ -22,12 +22,16 @@ _UNIX_UNITS_S = (1.0, 1e-3, 1e-6, 1e-9)
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """`stamp` is the first cell of a column of dates or times. `channel` is given for a sure signal."""
+    """`stamp` is the first cell of a column of dates or times. `channel` is given for a sure signal.
+
+    `common_unit` is that of its group, and applies only if the column is an accelerometer with no unit.
+    """
 
     heading: str = ""
     unit: str | None = None
     stamp: str = ""
     channel: Channel | None = None
+    common_unit: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,10 +73,14 @@ def from_columns(
     facts: labels.Facts,
     place: Callable[[int], str] = lambda row: f"sample {row + 1}",
     last: Callable[[], tuple[int, Samples] | None] = lambda: None,
+    worded: Sequence[str] = (),
 ) -> Contents:
-    """`facts` stand beside the table. `place` words a row for a refusal. `last` is as `Rows.last`."""
+    """`facts` stand beside the table. `place` names a row for a refusal. `last` is as `Rows.last`.
+
+    `worded` are the headings of the columns that hold text.
+    """
     check_signals(len(columns))
-    # In that case V and A mean vertical and axial, and not volts and amperes.
+    # Beside an H for horizontal, V and A mean vertical and axial, and not volts and amperes.
     if any(c.heading.endswith(("(H)", "/H")) for c in columns):
         columns = [replace(c, heading=re.sub(r" ?[(/]([HVA])\)?$", r" \1", c.heading)) for c in columns]
     if not columns or (head := next(table(range(len(columns)), _HEAD_ROWS * len(columns)), None)) is None:
@@ -85,14 +93,11 @@ def from_columns(
     common_unit, scale = labels.stated_unit(facts), labels.stated_scale(facts)
 
     def channel_of(c: int) -> Channel:
-        own, channel = _channel(columns[c], None), _channel(columns[c], common_unit)
+        own, channel = _channel(columns[c], None), _channel(columns[c], columns[c].common_unit or common_unit)
         may_rise = own.quantity == "acceleration" and spelling(own.unit or "") not in ACCELERATIONS
-        if may_rise and rises(head[c]) and rises(next(table([c], BLOCK_VALUES))[0]):
+        if may_rise and is_ramp(head[c]) and is_ramp(next(table([c], BLOCK_VALUES))[0]):
             return replace(own, quantity="other")
-        # No sensor is as coarse as a whole g or m/s2, so the stated scale has not been applied.
-        coarse = scale and ACCELERATIONS.get(spelling(channel.unit or ""), ("", 0))[1] == 1
-        is_counts = coarse and np.ptp(head[c]) and not (head[c] % 1).any()
-        return replace(channel, unit="counts") if is_counts else channel
+        return replace(channel, unit="counts") if scales.is_counts(channel, head[c], scale) else channel
 
     channels, rate, step, start = [*map(channel_of, signals)], FileRate(), None, start_time.from_facts(facts)
     if time := max(times, key=lambda time: time.rank(head), default=None):
@@ -108,10 +113,13 @@ def from_columns(
         rate = rates.of_column(step, unix_s or time.unit_s, time.is_counter) if step else still
         if len(time.columns) == 4 and len(signals) == 2 and not any(c.heading for c in columns):
             format, channels = "FEMTO text", [Channel("horizontal", "g"), Channel("vertical", "g")]
+    elif unread := next(filter(labels.time_unit_s, worded), None):
+        rate = FileRate(None, f"its column {unread!r} has no times like 2024-03-05 12:30:01.250")
     rate, notes = rates.with_header(rate, facts, format == "LVM")
     notes += [f"left out {columns[c].heading}: its first rows are empty, or nearly" for c in sparse]
     # Beside volts, a gain is only an amplifier's setting.
-    unapplied = scale if "sensitivity" in scale.lower() or any(c.unit == "counts" for c in channels) else ""
+    counted = any(c.unit == "counts" for c in channels)
+    unapplied = scale if counted or re.search("(?i)sensitivity|v/", scale) else ""
 
     def contents_of(among: Sequence[int], channels: Sequence[Channel]) -> Contents:
         own = Contents(format, channels, lambda rows, values: table([among[r] for r in rows], values), rate)
@@ -129,11 +137,12 @@ def _find_times(columns: Sequence[Column], head: Samples) -> tuple[list[_Time], 
     if _is_split_clock(head):
         return [_Time([0, 1, 2, 3], 1.0, "0:0", [3600, 60, 1, 1e-6])], list(range(4, len(columns)))
     times: list[_Time] = []
+    counters: list[_Time] = []
     others: list[int] = []
     leading, days = True, [c for c, column in enumerate(columns) if column.stamp and ":" not in column.stamp]
     for c, (column, values) in enumerate(zip(columns, head, strict=True)):
         unit_s, name = labels.time_unit_s(column.heading, column.unit), labels.words(column.heading)
-        is_counter, wraps = labels.is_counter(column.heading), bool(re.search(r"\b(counter|packet)\b", name))
+        is_counter, wraps = labels.COUNTER_NAME.fullmatch(name), bool({"counter", "packet"} & {*name.split()})
         leading &= not others or bool(is_empty(head[others[-1]]).mean() > 0.9)
         named = column.heading and (is_counter or re.search(r"\b(time\w*|index)\b", name))
         has_unit = labels.is_unit(labels.describe(column.heading, column.unit).unit or "")
@@ -142,7 +151,7 @@ def _find_times(columns: Sequence[Column], head: Samples) -> tuple[list[_Time], 
             times += [] if c in days else [_Time(parts, 1.0, " ".join(columns[p].stamp for p in parts))]
         elif column.channel:
             others.append(c)
-        elif labels.is_frequency(column.heading, column.unit) and rises(values) and not _timed(times):
+        elif labels.is_frequency(column.heading, column.unit) and rises(values) and not times:
             heading = column.heading or column.unit
             raise Unreadable(f"is a spectrum, by its column {heading!r}; export the time waveform")
         elif unit_s and (len(column.heading) not in (1, 2) or rises(values)):
@@ -152,15 +161,11 @@ def _find_times(columns: Sequence[Column], head: Samples) -> tuple[list[_Time], 
         elif len(columns) == 1 or not (named or (leading and not has_unit)) or not rises(values):
             others.append(c)
         elif is_counter and ((step := np.median(np.diff(values[:100]))) == 1 or (name and not step % 1)):
-            times.append(_Time([c], is_counter=True, wraps=wraps))
+            counters.append(_Time([c], is_counter=True, wraps=wraps))
         else:
             times.append(_Time([c], labels.suffix_s(column.heading) or math.nan))
     # Row numbers give no rate, but they show lost rows.
-    return _timed(times) or times, others
-
-
-def _timed(times: Sequence[_Time]) -> list[_Time]:
-    return [time for time in times if not time.is_counter]
+    return times or counters, others
 
 
 def _is_split_clock(head: Samples) -> bool:
@@ -182,8 +187,7 @@ def _constants(columns: Sequence[Column], head: Samples, among: list[int]) -> It
 
 def _channel(column: Column, common_unit: str | None) -> Channel:
     channel = column.channel or labels.describe(column.heading, column.unit)
-    if column.channel or channel.unit or channel.quantity != "acceleration":
-        return channel
-    if column.heading == "T":
+    is_open = not column.channel and not channel.unit and channel.quantity == "acceleration"
+    if is_open and column.heading == "T":
         return replace(channel, quantity="other")
-    return labels.describe(column.heading, common_unit) if common_unit else channel
+    return labels.describe(column.heading, common_unit) if is_open else channel

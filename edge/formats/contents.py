@@ -55,6 +55,7 @@ class Contents:
     `table` gives their rows as they are stored, and `with_gaps` as they are placed in time.
     `other_clocks` open the signals that differ from `channels` in rate or length.
     `sample_size` is how much of each raw unit a sample of 1 is, where its channel has no unit.
+    `unread_text` says that there are words above the rows, which may be the headings of unnamed columns.
     `unapplied_scale` quotes a scale that the file declares and its samples lack.
     """
 
@@ -69,15 +70,15 @@ class Contents:
     notes: Sequence[str] = ()
     other_clocks: Sequence[Callable[[], "Contents"]] = ()
     certain: bool = False
-    headings_lost: bool = False
+    unread_text: bool = False
     sample_size: Mapping[Raw | None, float] = field(default_factory=lambda: {None: 1, "V": 1, "count": 1})
     unapplied_scale: str = ""
 
     def chunks(self, rows: Sequence[int], values: int) -> Chunks:
         """Pieces of those channels, each with the number of its first sample."""
-        return (self.with_gaps or self._in_sequence)(rows, values)
-
-    def _in_sequence(self, rows: Sequence[int], values: int) -> Chunks:
+        if self.with_gaps:
+            yield from self.with_gaps(rows, values)
+            return
         start = 0
         for piece in self.table(rows, values):
             yield start, piece

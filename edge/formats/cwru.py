@@ -8,8 +8,8 @@ from collections import Counter
 
 import numpy as np
 
-from edge.formats.arrays import Variables
-from edge.formats.contents import Contents, FileRate, check_size, in_memory
+from edge.formats.arrays import Variables, whole
+from edge.formats.contents import Contents, FileRate, in_memory
 from edge.records import Channel
 
 # Numbers as the variables have them: files 3001-3008 hold 56-59 and 48-51, and file 174 holds 173.
@@ -35,9 +35,8 @@ def recognise(variables: Variables) -> Contents | None:
     # Files 99 and 217 also hold all of an earlier record, and 175 one signal of a later one.
     own = max(signals, key=lambda number: (signals[number], number))
     places = [place for place in ("DE", "FE", "BA") if f"X{own}_{place}_time" in variables]
-    rpm = np.ravel(variables.get(f"X{own}RPM", np.zeros(1))[...])[0]
-    check_size(sum(8 * variables[f"X{own}_{place}_time"].size for place in places), "this record")
-    table = in_memory([np.ravel(variables[f"X{own}_{place}_time"][...]) for place in places])
+    rpm = whole(variables.get(f"X{own}RPM", np.zeros(1)))[0]
+    table = in_memory([whole(variables[f"X{own}_{place}_time"]) for place in places])
     rate_hz = RATES_HZ.get(int(own))
     origin = f"CWRU record number {int(own)}" if rate_hz else f"CWRU has no record {int(own)}"
     channels, rpm = [Channel(place, "g") for place in places], float(rpm) if 0 < rpm < np.inf else None

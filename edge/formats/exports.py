@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from edge.formats.arrays import Variables
-from edge.formats.contents import Unreadable, check_size
+from edge.formats.arrays import Variables, whole
+from edge.formats.contents import Unreadable
 from edge.formats.labels import is_frequency, words
 from edge.formats.timebase import simplest_hz
 from edge.records import M_S2_PER_UNIT
@@ -19,7 +19,7 @@ from edge.units import ACCELERATIONS, spelling
 def dspace(variables: Variables) -> Variables | None:
     """dSPACE, as in Paderborn's bearing data: time bases `X` and signals `Y`, paired by `Raster`."""
     records = [found for name in variables if (found := re.fullmatch(r"((?:.*\.)?([XY])\d*)\.Data", name))]
-    bases = {found[1]: _whole(variables[found[0]]) for found in records if found[2] == "X"}
+    bases = {found[1]: whole(variables[found[0]]) for found in records if found[2] == "X"}
     plain: dict[str, Any] = {}
     for own in (found[1] for found in records if found[2] == "Y" and f"{found[1]}.Name" in variables):
         data, name = variables[f"{own}.Data"], str(variables[f"{own}.Name"])
@@ -32,7 +32,7 @@ def dspace(variables: Variables) -> Variables | None:
         if fitting and (span_s := np.ptp(bases[fitting[0]])) > 0:
             plain[f"{own}.sample rate"] = np.array(simplest_hz((data.size - 1) / span_s, 1e-4))
         if words(name) in ("speed", "rpm") and spelling(unit) in ("", "rpm", "1/min"):
-            plain["rpm"] = np.array(float(f"{np.median(_whole(data)):.4g}"))
+            plain["rpm"] = np.array(float(f"{np.median(whole(data)):.4g}"))
     return plain if bases and plain else None
 
 
@@ -52,7 +52,7 @@ def testlab(variables: Variables) -> Variables | None:
         if ours and factor and np.isclose(factor * size * M_S2_PER_UNIT[ours], 1, rtol=1e-3):
             unit = "m/s2"
         elif (factor and factor != 1) or offset:
-            data = _whole(data).reshape(data.shape) * (factor or 1) + offset
+            data = whole(data).reshape(data.shape) * (factor or 1) + offset
         name_key = re.compile(rf"{re.escape(own)}function_record\d*\.name")
         each = [variables[name] for name in variables if name_key.fullmatch(name)]
         names = each if len(each) > 1 else next(iter(each), own.strip("."))
@@ -63,9 +63,4 @@ def testlab(variables: Variables) -> Variables | None:
 
 
 def _number(variables: Variables, name: str) -> float:
-    return float(np.ravel(variables[name][...])[0]) if name in variables else 0.0
-
-
-def _whole(array: Any) -> Any:
-    check_size(8 * array.size, "one of its arrays, which is read whole,")
-    return np.ravel(array[...])
+    return float(whole(variables[name])[0]) if name in variables else 0.0

@@ -36,20 +36,15 @@ def _within(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     inside = (file for file in path.rglob("*") if not _is_side_file(file.relative_to(path)))
-    return _natural(file for file in inside if file.is_file() and _may_be_recording(file))
+    # Some loggers name a file by its date, `2004.02.12.10.32.39`, which only looks like a suffix.
+    known = (f for f in inside if f.suffix.lower() in SUFFIXES or re.fullmatch(r"[.\d]*", f.suffix))
+    return _natural(file for file in known if file.is_file() and not _NOT_RECORDINGS.fullmatch(file.stem))
 
 
 def _is_side_file(path: Path) -> bool:
     """What operating systems, spreadsheets and LabVIEW leave beside the data."""
     hidden = any(re.match(r"\.[^.]|~\$|__MACOSX", part) for part in path.parts[-2:])
     return hidden or path.suffix.lower() == ".tdms_index"
-
-
-def _may_be_recording(path: Path) -> bool:
-    # Some loggers name a file by its date, `2004.02.12.10.32.39`, which only looks like a suffix.
-    suffix = path.suffix.lower()
-    known = suffix in SUFFIXES or not suffix or suffix[1:].isdigit()
-    return known and not _NOT_RECORDINGS.fullmatch(path.stem)
 
 
 def _natural(paths: Iterable[Path]) -> list[Path]:

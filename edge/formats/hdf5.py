@@ -22,10 +22,6 @@ _SLOWEST_BYTES_S = 1e6
 
 
 def load(path: Path) -> dict[str, Any]:
-    return isolated(LIMIT_S, _walk, path.absolute())
-
-
-def _walk(path: Path) -> dict[str, Any]:
     import h5py
 
     variables: dict[str, Any] = {}

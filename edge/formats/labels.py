@@ -33,6 +33,7 @@ _UNIT_QUANTITY = {unit: quantity for quantity, units in _OTHER_UNITS.items() for
 _UNIT_FORM = re.compile(
     r"[kMGmμunpdch](Ohm|ohm|Ω|lux|lx|Pa|bar|Hz|N|W|J|A|T)|pp[bt]|[°%].{0,5}|(?=.*[a-z])\w{1,4}/\w{1,3}(\^\d)?"
 )
+_UNIT_AT_END = re.compile(r"(?i).+[_ :-](m?g|m?m[/_]s\^?2?|mps2|ms2|um|ips|mils|mv|volts?|counts|lsb)")
 _PROCESS = (
     r"temp|temperature?|rpm|speed|drehzahl|encoder|current|torque|force|pressure|humidity|gyro\w*"
     r"|mic|microphone|battery"
@@ -42,8 +43,7 @@ _NAME_QUANTITY: dict[Quantity, re.Pattern[str]] = {
     "acceleration": re.compile(r"\b(acc|accel\w*)\b"),
     "velocity": re.compile(r"\b(vel|velo\w*)\b"),
     "displacement": re.compile(r"\b(disp|displ\w*|prox\w*)\b"),
-    # These count only as a name's first or last word, because a "high speed shaft" has an accelerometer on
-    # it.
+    # These count only as a first or last word, because "high speed shaft" names an accelerometer.
     "other": re.compile(rf"^({_PROCESS})\b|\b({_PROCESS})( \d+)?$|^(load|label|class|fault|status|trigger)$"),
 }
 _TIME_NAME = re.compile(
@@ -52,7 +52,7 @@ _TIME_NAME = re.compile(
     r"|(milli|micro)seconds|[mun]s)"
 )
 _SPECTRUM_NAME = re.compile(r"(f|hz|cpm|orders?|频率)( k?hz)?|(freq|freqs|fr[eé]quen[cz]\w*)( .*)?")
-_COUNTER_NAME = re.compile(
+COUNTER_NAME = re.compile(
     r"(|#|unnamed 0|i|n|no|nr|id|idx|index|row|count|counter"
     r"|(sample|packet)( (no|nr|number|index|count|counter))?)"
 )
@@ -67,7 +67,12 @@ _RPM_KEY = re.compile(
     r"ni cm speed"
     r"|((shaft|motor|fan|nominal|rotational|running|rotor|measured|actual) )?(rpm|speed)( rpm)?"
 )
-_SCALE_KEY = re.compile(r"(sensor )?(sensitivity|scal(e|ing)|calibration|gain|slope)( factor| m ?v .*)?")
+UNIT_KEY = re.compile(r"((channel|column|signal|engineering|physical|vertical|y|v) ?)?units?")
+_SCALE_KEY = re.compile(
+    r"((sensor|channel) )?(sensitivity|scal(e|ing)|calibration|gain|slope|multiplier|conversion)"
+    r"( factor| m ?v .*)?"
+)
+_SCALE_UNIT = re.compile(r"m?v/(g|m/s2)|(m?g|m/s2)/(lsb|count|digit)|(lsb|counts?)/m?g")
 _AMOUNT = re.compile(r"\s*(\d+(?:[,.]\d+| \d{3}\b)*(?:[eE][-+]?\d{1,3})?)\s*([^\s,;]*)")
 
 
@@ -94,7 +99,7 @@ def is_unit_row(cells: Sequence[str]) -> bool:
 def split_unit(heading: str) -> tuple[str, str | None]:
     """The name and unit in `DE (g)`, `DE [m/s^2]` or `DE/g`. `DE_g` has a unit too, and keeps its name."""
     heading = unicodedata.normalize("NFKC", heading[:200]).strip()
-    match = re.fullmatch(r"(.*?)(?:[(\[]([^(\[]*)[)\]]| (?:/|in) (\S+))", heading)
+    match = re.fullmatch(r"(.*?)(?:[(\[{<]([^(\[]*)[)\]}>]| (?:/|in) (\S+))", heading)
     if match and (is_unit(unit := match[2] or match[3] or "") or _UNIT_FORM.fullmatch(unit)):
         return match[1].strip(" _/"), unit.strip()
     name, _, unit = heading.partition("/")
@@ -102,7 +107,7 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     whole = is_unit(re.split(r"[_ ]", heading)[-1]) and " " not in unit
     if is_unit(unit) and not whole and (spelling(unit) not in SECONDS or _TIME_NAME.fullmatch(words(name))):
         return name.strip(), unit.strip(" ()")
-    if match := re.fullmatch(r".+[_ ](m?g|m?m[/_]s\^?[2²]?|mps2|ms2|um|ips|mils)", heading, re.IGNORECASE):
+    if match := _UNIT_AT_END.fullmatch(heading):
         return heading, match[1].replace("_", "/")
     return heading, None
 
@@ -143,10 +148,6 @@ def is_frequency(heading: str, unit: str | None = None) -> bool:
     return bool(_SPECTRUM_NAME.fullmatch(words(name))) or spelling(unit or in_heading or "") in ("hz", "khz")
 
 
-def is_counter(heading: str) -> bool:
-    return bool(_COUNTER_NAME.fullmatch(words(heading)))
-
-
 def stated_rate(facts: Facts) -> tuple[float, float, str] | None:
     """The rate under a key such as `fs` or `Sample interval (ms)`, its rounding as a share, and the key."""
     for key, value in facts:
@@ -157,7 +158,7 @@ def stated_rate(facts: Facts) -> tuple[float, float, str] | None:
         if isinstance(value, float) and plain_key == "ts" and 0 < value <= 0.01:
             return 1 / value, 1e-7, key
         if isinstance(value, float) and plain_key == "fs" and value < 100 and value % 1:
-            continue  # the shaft's frequency
+            continue  # This is the shaft's frequency.
         if _RATE_KEY.fullmatch(plain_key) and (found := _amount(value)):
             if found[1].startswith("k") or plain_key.endswith("khz"):
                 return float(found[0]) * 1e3, 0.0, key
@@ -183,22 +184,20 @@ def stated_rpm(facts: Facts) -> float | None:
     return None
 
 
-def is_speed(channel: Channel) -> bool:
-    return channel.quantity == "other" and bool(stated_rpm([(f"{channel.name} {channel.unit or ''}", 1)]))
-
-
 def stated_unit(facts: Facts) -> str | None:
     """The unit of all signals, if the file states just one."""
-    keys = ("unit", "units", "y unit", "y units", "vertical unit", "vertical units")
-    stated = {spelling(v): v for k, v in facts if isinstance(v, str) and words(k) in keys and is_unit(v)}
-    units = [unit for spelled, unit in stated.items() if spelled not in SECONDS]
+    stated = {spelling(v): v for k, v in facts if isinstance(v, str) and UNIT_KEY.fullmatch(words(k))}
+    units = [unit for spelled, unit in stated.items() if is_unit(unit) and spelled not in SECONDS]
     return units[0] if len(units) == 1 else None
 
 
 def stated_scale(facts: Facts) -> str:
     """The first key and value that say how samples are to be scaled."""
-    stated = ((key, value) for key, value in facts if _SCALE_KEY.fullmatch(words(key)))
-    return next((f"{k.strip()} = {v}"[:80] for k, v in stated if (_amount(v) or [1])[0] != 1), "")
+    for key, value in facts:
+        number, unit = _amount(value) or (1, "")
+        if _SCALE_UNIT.fullmatch(unit) or (number != 1 and _SCALE_KEY.fullmatch(words(key))):
+            return f"{key.strip()} = {value}"[:80]
+    return ""
 
 
 def _amount(value: object, grouped: bool = False) -> tuple[Decimal, str] | None:

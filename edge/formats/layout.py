@@ -45,11 +45,6 @@ class Layout:
     facts: Facts = ()
     stamps: Mapping[int, str] = field(default_factory=dict)
 
-    @property
-    def width(self) -> int:
-        """The cells that a whole row has at least."""
-        return max((column + 1 for column, kind in enumerate(self.kinds) if kind == NUMBER), default=0)
-
 
 def opened(text: Text) -> BinaryIO:
     return io.BytesIO(text) if isinstance(text, bytes) else text.open("rb")
@@ -69,7 +64,7 @@ def find_layout(text: Text) -> Layout:
     offset += len(BOM_UTF8) * (start == 0 and raw[0].startswith(BOM_UTF8))
     first, above = split(lines[start], separator), lines[:start]
     headings, units, first = ([*row, *[""] * len(kinds)][: len(kinds)] for row in (headings, units, first))
-    _check_one_sensor(headings, rows)
+    check_one_sensor(headings, rows)
     # An oscilloscope may write its settings beside the first rows.
     beside = [line for line in lines[start:] if kinds[0] == SPARSE and line.lstrip('"')[:1].isalpha()]
     facts = stated_facts(above + beside, separator, len(kinds))
@@ -97,11 +92,12 @@ def _head(text: Text) -> tuple[list[bytes], list[str], list[str]]:
         size *= 8
 
 
-def _check_one_sensor(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def check_one_sensor(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """If several sensors take turns in the rows, they would be read as one signal."""
     for heading, cells in zip(headings, zip(*rows, strict=False), strict=False):
-        is_id = _SENSOR_COLUMN.fullmatch(words(heading)) and not any(map(is_value, cells))
-        if is_id and sum(a != b for a, b in pairwise(cells)) > 2:
+        found = _SENSOR_COLUMN.fullmatch(words(heading))
+        holds_names = found and (found[3] == "id" or not any(map(is_value, cells)))
+        if holds_names and sum(a != b for a, b in pairwise(cells)) > 2:
             raise Unreadable(f"its rows mix several sensors, by column {heading!r}; give each its own column")
 
 

@@ -22,7 +22,6 @@ _UNUSED = "it has no samples"
 _MARK_BETWEEN_TABS = rb"(?m)(?:^|\t)-?\d+([.,])\d+[\tEe\r\n]"
 _SEGMENT = re.compile(rb"\n(?:Channels|Notes|Test_Name|\*\*\*Start_Special)[\t,*]")
 
-
 # The contents of a segment, and the place of its first sample on the time axis.
 _Segment = tuple[Contents, float]
 
@@ -105,7 +104,8 @@ def _segment(path: Path, header: dict[str, list[str]], layout: Layout) -> _Segme
         row = file.read(min(256, layout.end - layout.offset))
     mark = re.search(rb"\d(\.)\d" if layout.separator == "," else _MARK_BETWEEN_TABS, row)
     decimal = mark[1].decode() if mark else first("Decimal_Separator", "," if "," in step else ".")[0]
-    layout = replace(layout, decimal=decimal, kinds=kinds, headings=headings, units=units)
+    names = [heading if kind == NUMBER else "" for heading, kind in zip(headings, kinds, strict=True)]
+    layout = replace(layout, decimal=decimal, kinds=kinds, headings=names, units=units)
     # LabVIEW writes 1 for a waveform that was given no interval.
     facts = [] if _number(step) == 1 else [("Delta_X", step)]
     facts.append(("start", f"{first('Date')} {first('Time')}"))

@@ -12,7 +12,7 @@ import numpy as np
 from edge.formats import cwru, exports, hdf5
 from edge.formats.arrays import check_nesting, from_arrays
 from edge.formats.contents import Contents, check_size
-from edge.formats.isolation import read_isolated
+from edge.formats.isolation import isolated, read_isolated
 
 
 def read(path: Path) -> Contents:
@@ -20,7 +20,7 @@ def read(path: Path) -> Contents:
         head = file.read(10)
     format = "MATLAB 7.3" if head == b"MATLAB 7.3" else "MATLAB" if head.startswith(b"MATLAB") else "HDF5"
     if format != "MATLAB":
-        variables = hdf5.load(path)
+        variables = isolated(hdf5.LIMIT_S, hdf5.load, path.absolute())
     else:
         check_size(path.stat().st_size, "this MATLAB 5 file, which cannot be read in pieces,")
         variables = read_isolated(_load, path)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
-from edge.formats.labels import is_unit, is_unit_row, time_unit_s, words
+from edge.formats.labels import UNIT_KEY, is_unit, is_unit_row, time_unit_s, words
 from edge.formats.line import CLOCK, NUMBER, TEXT, is_value, split
 
 SEPARATORS = ("\t", ";", "|", ",")
@@ -18,7 +18,6 @@ _COMMENT_MARK = re.compile(r"^ *(#+|%+|//|;) *(?=[^,;\t])")
 _NAMES_KEY = re.compile(
     r"legend|headers?|headings?|columns?|labels?|((channel|column|signal|trace) )?(names?|titles)|channels?"
 )
-_UNITS_KEY = re.compile(r"((channel|column|signal|engineering|y|v) ?)?units?")
 
 
 def stated_facts(above: Sequence[str], separator: str, width: int) -> list[tuple[str, str]]:
@@ -47,7 +46,7 @@ def names_and_units(above: list[str], separator: str, kinds: Sequence[int]) -> t
     whole = len(set(names)) == len(names) >= len(kinds)
     if not (adjoins and whole) or _keyed_row(last, separator, len(kinds), _NAMES_KEY)[len(kinds) - 1 :]:
         names = _keyed_row(above, separator, len(kinds), _NAMES_KEY) or names
-    keyed = _keyed_row(above, separator, len(kinds), _UNITS_KEY)
+    keyed = _keyed_row(above, separator, len(kinds), UNIT_KEY)
     return names, keyed if any(map(is_unit, keyed)) else units
 
 
@@ -75,10 +74,7 @@ def _headings(above: Sequence[str], separator: str, kinds: Sequence[int]) -> tup
 
 
 def _are_names(cells: Sequence[str]) -> bool:
-    """Whether the cells are names.
-
-    A name may be a channel's number, but not a measurement or a setting such as `Range = 5`.
-    """
+    """A name may be a channel's number, but not a measurement or a setting such as `Range = 5`."""
     values = [cell for cell in cells if is_value(cell)]
     keys = [found[0] for cell in cells if (found := re.match(r"[^:=]+(=|: )", cell))]
     is_setting = len(keys) > max(len(cells) - 2, 1) and len(set(keys)) == 1

@@ -13,27 +13,17 @@ from edge.units import spelling
 INTERVAL_S = 0.25
 """A column has a value in every row. One for each such interval is given: the median."""
 
-# The factor and offset that take a column's unit to that of its process value.
-_CONVERSIONS = {
-    "speed_rpm": {"hz": (60.0, 0.0), "rps": (60.0, 0.0), "rad/s": (30 / math.pi, 0.0)},
-    "temperature_c": {"k": (1.0, -273.15), **dict.fromkeys(("f", "°f", "degf"), (5 / 9, -160 / 9))},
-    "pressure_pa": {
-        **dict.fromkeys(("hpa", "mbar"), (100.0, 0.0)),
-        **dict.fromkeys(("mmh2o", "mmwg", "mmwc"), (9.80665, 0.0)),
-        **dict.fromkeys(("inh2o", "inwg", "inwc"), (249.089, 0.0)),
-        "kpa": (1000.0, 0.0),
-        "bar": (100_000.0, 0.0),
-        "psi": (6894.76, 0.0),
-    },
-    "flow_m3_s": {
-        **dict.fromkeys(("m3/min", "m³/min"), (1 / 60, 0.0)),
-        **dict.fromkeys(("m3/h", "m³/h", "m3/hr", "m³/hr"), (1 / 3600, 0.0)),
-        "l/s": (0.001, 0.0),
-        "cfm": (0.3048**3 / 60, 0.0),
-        "kcfm": (1000 * 0.3048**3 / 60, 0.0),
-    },
-    "pitch_deg": {"rad": (180 / math.pi, 0.0)},
+# The factors that take a column's unit to that of its process value, and the units that have another zero.
+_CFM = 0.3048**3 / 60
+_WATER_GAUGES = {"mmh2o mmwg mmwc": 9.80665, "inh2o inwg inwc": 249.089}
+_FACTORS: dict[ProcessName, dict[str, float]] = {
+    "speed_rpm": {"hz rps": 60, "rad/s": 30 / math.pi},
+    "temperature_c": {"f °f degf": 5 / 9},
+    "pressure_pa": {"hpa mbar": 100, "kpa": 1e3, "bar": 1e5, "psi": 6894.76, **_WATER_GAUGES},
+    "flow_m3_s": {"m3/min": 1 / 60, "m3/h m3/hr": 1 / 3600, "l/s": 1e-3, "cfm": _CFM, "kcfm": 1e3 * _CFM},
+    "pitch_deg": {"rad": 180 / math.pi},
 }
+_ZEROS_C = {"k": 273.15, "f": 32, "°f": 32, "degf": 32}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,13 +54,14 @@ def column_values(
         values = []
         for row, source in columns:
             unit = spelling(contents.channels[row].unit or "")
-            factor, offset = _CONVERSIONS.get(source.name, {}).get(unit, (1.0, 0.0))
+            factor = next((f for key, f in _FACTORS.get(source.name, {}).items() if unit in key.split()), 1)
+            zero = _ZEROS_C.get(unit, 0) if source.name == "temperature_c" else 0
             samples = chunk[rows.index(row)]
             filled = np.flatnonzero(~is_empty(samples))
             intervals = (start + filled) // (INTERVAL_S * rate_hz)
             for part in np.split(filled, np.flatnonzero(np.diff(intervals)) + 1) if len(filled) else ():
                 median = float(np.sort(samples[part])[len(part) // 2])
-                number = median * factor + offset if math.isfinite(median) else None
+                number = (median - zero) * factor if math.isfinite(median) else None
                 values.append(source.value((start + int(part[0])) / rate_hz, number))
         yield from sorted(values, key=lambda value: value.time_s)
 

@@ -11,13 +11,8 @@ from edge.records import Channel
 RATE_HZ = 5120.0
 CHANNELS = (
     Channel("tach", quantity="tachometer"),
-    Channel("shaft_x", quantity="displacement"),
-    Channel("shaft_y", quantity="displacement"),
-    Channel("input_motor"),
-    Channel("output_motor"),
-    Channel("input_load"),
-    Channel("output_load_y"),
-    Channel("output_load_x"),
+    *(Channel(name, quantity="displacement") for name in ("shaft_x", "shaft_y")),
+    *map(Channel, ("input_motor", "output_motor", "input_load", "output_load_y", "output_load_x")),
     Channel("velocity", quantity="velocity"),
 )
 _NAME = re.compile(r"(normal|dianshi|duanchi|mosun|dianmo|duanmo)\d{3,4}(-[\d.]+)?", re.IGNORECASE)

@@ -23,15 +23,14 @@ def of_column(step: TimeStep, unit_s: float, is_counter: bool) -> FileRate:
     if math.isnan(unit_s) and not 100 <= 1 / step.size <= 1e6:
         rates = {unit: float(f"{1 / step.size / s:.4g}") for unit, s in labels.SECONDS.items() if s <= 1}
         readings = ", ".join(f"{hz:g} Hz if in {unit}" for unit, hz in rates.items() if 1 <= hz < 1e6)
-        doubt = f"its time column, in steps of {step.size:.4g}, has no unit ({readings})"
+        doubt = f"its time column, in steps of {step.size:.4g}, has no unit{readings and f' ({readings})'}"
         return FileRate(None, doubt, step.error, possible, abs(step.size - 1) <= step.error + 1e-9)
     hz = 1 / step.size / (1 if math.isnan(unit_s) else unit_s)
     if step.error > _MAX_ERROR:
         # Times stamped in bursts rule out no rate.
         possible = [hz, *possible] if step.error < 0.5 else []
-        return FileRate(
-            None, f"its times are too coarse or uneven (about {hz:,.0f} Hz)", step.error, possible
-        )
+        doubt = f"its times are too coarse or uneven (about {hz:,.0f} Hz)"
+        return FileRate(None, doubt, step.error, possible)
     return FileRate(simplest_hz(hz, step.error), "the time column", step.error, possible)
 
 

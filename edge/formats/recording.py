@@ -11,12 +11,10 @@ from typing import Any
 import numpy as np
 
 from edge.errors import ConfigError
-from edge.formats import choices, rates, registry, scales
+from edge.formats import accelerometers, choices, rates, registry, scales
 from edge.formats.contents import BLOCK_VALUES, EMPTY, Contents, Unreadable, check_size, is_empty, refusing
-from edge.formats.labels import is_speed, split_unit
+from edge.formats.labels import split_unit, stated_rpm
 from edge.formats.process import ProcessColumn, column_values, interleave, stored_values
-from edge.formats.rates import RATE_TOLERANCE as RATE_TOLERANCE
-from edge.formats.rates import RATES_HZ as RATES_HZ
 from edge.formats.start_time import StartTime, best_start
 from edge.records import Block, ProcessValue, Samples, Stream
 from edge.units import Scale, parse_scale
@@ -59,7 +57,8 @@ class Recording:
     @property
     def speed_column(self) -> str | None:
         """The name of a column that gives the shaft speed in rpm."""
-        return next((each.name for each in self._contents.channels if is_speed(each)), None)
+        others = (each for each in self._contents.channels if each.quantity == "other")
+        return next((c.name for c in others if stated_rpm([(f"{c.name} {c.unit or ''}", 1)])), None)
 
     def with_sensitivities(self, mv_g: Mapping[str, float | None]) -> "Recording":
         """With the accelerometers that are in volts turned to g. The keys are their names in lower case."""
@@ -78,7 +77,7 @@ class Recording:
             for each in inputs:
                 name = split_unit(each.heading)[0]
                 contents = choices.holding(self._contents, name)
-                if (row := choices.find_row(contents, name)) is not None:
+                if (row := choices.find_row(contents.channels, name)) is not None:
                     clocks.setdefault(id(contents), (contents, []))[1].append((row, each))
                 elif each.expected and "process_values" not in self.properties:
                     notes.append(f"no {each.name}: the file has no column {each.heading!r}")
@@ -147,15 +146,15 @@ def open_recording(
     `rate_hz` and `unit` fill in what the file does not say, and are refused if it says otherwise.
     `unit` may be a scale, such as `100 mV/g`.
     """
-    if rate_hz is not None and not RATES_HZ[0] <= rate_hz <= RATES_HZ[1]:
-        raise ConfigError(f"--rate {rate_hz:g}: give samples a second, from 1 to {RATES_HZ[1]:,.0f}")
+    if rate_hz is not None and not rates.RATES_HZ[0] <= rate_hz <= rates.RATES_HZ[1]:
+        raise ConfigError(f"--rate {rate_hz:g}: give samples a second, from 1 to {rates.RATES_HZ[1]:,.0f}")
     given = None if unit is None else parse_scale(unit)
     path = Path(path)
     with refusing(path), np.errstate(all="ignore"):
         contents = registry.read(path)
         if channels:
             contents = choices.holding(contents, str(channels[0]))
-        named, left_out = choices.identified(contents, channels or (), rate_hz or contents.rate.hz or 0)
+        named, left_out = accelerometers.identify(contents, channels or (), rate_hz or contents.rate.hz or 0)
         rows = choices.choose(named, channels, contents.notes, tachometers)
         chosen, factors = zip(*(scales.in_our_unit(named[row], contents, given) for row in rows), strict=True)
         rate_hz, origin, doubts = rates.with_given(contents.rate, rate_hz)

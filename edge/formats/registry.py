@@ -1,36 +1,25 @@
 """The table of file formats. Each is a module of this package with `read(path) -> Contents`."""
 
 import re
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
 from edge.formats.contents import Contents, Unreadable
 
-
-@dataclass(frozen=True, slots=True)
-class Format:
-    """A file is known by its first bytes, whatever its name. `suffixes` only find it in a folder."""
-
-    module: str
-    signature: bytes
-    suffixes: str
-
-
-WORKBOOK = Format("workbook", rb"PK\x03\x04|\xd0\xcf\x11\xe0", ".xlsx .xlsm .xlsb .xls .ods")
-# The first that matches reads the file.
-FORMATS = (
-    Format("matlab", rb"MATLAB \d|(.{512})?\x89HDF", ".mat .h5 .hdf5"),
-    Format("arrow_tables", rb"PAR1.*\0|ARROW1\0", ".parquet .feather .arrow"),
-    Format("tdms", rb"TDSm", ".tdms"),
-    Format("audio", rb"RIFF....WAVE|RIFX|RF64|riff|fLaC", ".wav .flac .rf64 .w64"),
-    Format("npy", rb"\x93NUMPY|PK\x03\x04.{26}[^\0]{0,255}\.npy", ".npy .npz"),
-    WORKBOOK,
-    Format("lvm", rb"(\xef\xbb\xbf)?LabVIEW Measurement", ".lvm"),
-    Format("uff", rb"\s* {4}-1 *\r?\n {2,5}\d+[b \r\n]", ".uff .unv .uf .uff58"),
-    Format("text", rb"", ".csv .tsv .txt .dat .asc"),
-)
-SUFFIXES = {suffix for each in FORMATS for suffix in each.suffixes.split()}
+WORKBOOK = rb"PK\x03\x04|\xd0\xcf\x11\xe0"
+# The first module whose signature matches a file's first bytes reads it. Suffixes only find it in a folder.
+FORMATS = {
+    "matlab": (rb"MATLAB \d|(.{512})?\x89HDF", ".mat .h5 .hdf5"),
+    "arrow_tables": (rb"PAR1.*\0|ARROW1\0", ".parquet .feather .arrow"),
+    "tdms": (rb"TDSm", ".tdms"),
+    "audio": (rb"RIFF....WAVE|RIFX|RF64|riff|fLaC", ".wav .flac .rf64 .w64"),
+    "npy": (rb"\x93NUMPY|PK\x03\x04.{26}[^\0]{0,255}\.npy", ".npy .npz"),
+    "workbook": (WORKBOOK, ".xlsx .xlsm .xlsb .xls .ods"),
+    "lvm": (rb"(\xef\xbb\xbf)?LabVIEW Measurement", ".lvm"),
+    "uff": (rb"\s* {4}-1 *\r?\n {2,5}\d+[b \r\n]", ".uff .unv .uf .uff58"),
+    "text": (rb"", ".csv .tsv .txt .dat .asc"),
+}
+SUFFIXES = {suffix for _, suffixes in FORMATS.values() for suffix in suffixes.split()}
 _FOREIGN = {
     rb"\xff\xfe|\xfe\xff": "UTF-16 text; save it as UTF-8",
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "compressed; unpack it first",
@@ -48,10 +37,10 @@ def read(path: Path) -> Contents:
         head = file.read(1024)
     if not head:
         raise Unreadable("the file is empty")
-    found = next(each for each in FORMATS if re.match(each.signature, head, re.DOTALL))
-    if found.module == "text":
+    module = next(name for name, (signature, _) in FORMATS.items() if re.match(signature, head, re.DOTALL))
+    if module == "text":
         check_text(head)
-    return import_module(f"edge.formats.{found.module}").read(path)
+    return import_module(f"edge.formats.{module}").read(path)
 
 
 def check_text(head: bytes) -> None:

@@ -64,10 +64,7 @@ class Rows:
 
     @cached_property
     def _first(self) -> tuple[bytes, Samples, Footer]:
-        """The first piece.
-
-        It is kept, because the first rows are read several times, and a snapshot has no others.
-        """
+        """The first piece is kept, because its rows are read several times."""
         piece, footer = self._piece(self._layout.offset), Footer()
         return piece, self._parsed(self._layout.offset, piece, self._regular(piece), footer), footer
 
@@ -102,8 +99,9 @@ class Rows:
         last = _LINE_END.split(piece[max(piece.rfind(b"\n"), 0) :])[-1].decode(errors="replace")
         # The added cell keeps empty ones at the end from being dropped.
         count = len(split(f"{last}{layout.separator}x", layout.separator)) - 1
-        if re.match(r'[\s"]*[-+.\d]', last) and count < layout.width:
-            place = f"line {self._line_number(layout.end)}, after {count} of {layout.width} cells"
+        width = max((column + 1 for column, kind in enumerate(layout.kinds) if kind == NUMBER), default=0)
+        if re.match(r'[\s"]*[-+.\d]', last) and count < width:
+            place = f"line {self._line_number(layout.end)}, after {count} of {width} cells"
             raise Unreadable(f"cut off in {place}; delete that line")
         return piece
 

@@ -3,15 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from edge.formats.contents import Contents, Unreadable
-from edge.records import Channel, Stream
+from edge.records import Channel, Samples, Stream
 from edge.units import ACCELERATIONS, RAW_UNITS, Raw, Scale, spelling
 
+_MOST_WHOLE_G = 20
 _EXAMPLES = {"V": '"100 mV/g"', "count": '"16384 counts/g"', "FS": '"50 g/FS"'}
 
 
 def raw_unit(channel: Channel) -> Raw | None:
     return RAW_UNITS.get(spelling(channel.unit or ""), (None,))[0]
+
+
+def is_counts(channel: Channel, first: Samples, stated_scale: str) -> bool:
+    """Whether whole numbers are a converter's counts, whatever their label. No sensor is as coarse as 1 g."""
+    first = first[np.isfinite(first)]
+    if channel.quantity != "acceleration" or not len(first) or (first % 1).any():
+        return False
+    if ACCELERATIONS.get(spelling(channel.unit or ""), ("", 0))[1] == 1:
+        return bool(first.std() > (0 if stated_scale else _MOST_WHOLE_G))
+    # Loggers write whole mg, and name the sensitivity that they have applied.
+    return "factor" in stated_scale.lower() if channel.unit else bool(stated_scale)
 
 
 def in_our_unit(channel: Channel, contents: Contents, given: Scale | None) -> tuple[Channel, float]:

@@ -18,6 +18,12 @@ def rises(values: Samples) -> bool:
     return bool(up >= max(4, len(steps) / 100) and down <= up // 100)
 
 
+def is_ramp(values: Samples) -> bool:
+    """Whether it rises steadily or follows a straight line, as a time does that jitters or counts down."""
+    straightness = abs(np.corrcoef(values, np.arange(len(values)))[0, 1]) if len(values) > 64 else 0
+    return rises(values) or straightness > 0.999
+
+
 def pulse_period(x: Samples) -> float | None:
     """Samples from pulse to pulse, if the signal jumps between two levels at an even pace."""
     low, span = x.min(), np.ptp(x)
@@ -62,10 +68,12 @@ def is_length(x: Samples, axes: Sequence[Samples]) -> bool:
     return bool(error < 0.1 * x.std() and all(2 * error < abs(abs(axis) - x).mean() for axis in axes))
 
 
-def are_unlike(signals: Sequence[Samples]) -> bool:
-    """Whether they cannot all be accelerometers in one unit."""
+def are_unlike(signals: Sequence[Samples], named_apart: bool) -> bool:
+    """Whether they cannot all be accelerometers in one unit. Unlike names with unlike levels cannot."""
     means = np.array([x.mean() for x in signals])
     spreads = np.array([x.std() for x in signals])
+    if named_apart and spreads.max() > 10 * spreads[spreads > 0].min(initial=np.inf):
+        return True
     if len(signals) >= 6:  # an inertial unit, where only the accelerometer's axes add up to gravity
         lengths = np.linalg.norm(means[: len(means) // 3 * 3].reshape(-1, 3), axis=1)
         is_gravity = np.isclose(lengths[:, None], [1, 9.81], rtol=0.05).any(axis=1)

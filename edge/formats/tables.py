@@ -31,7 +31,7 @@ def read_table(
     with refusing(path):
         with path.open("rb") as file:
             raw = file.read(MAX_TABLE_BYTES + 1)
-        if re.match(WORKBOOK.signature, raw):
+        if re.match(WORKBOOK, raw):
             raw = _sheet_with(path, required, key_of)
         check_text(raw)
         if len(raw) > MAX_TABLE_BYTES:

@@ -16,12 +16,13 @@ from edge.formats import labels
 from edge.formats.columns import Column, from_columns
 from edge.formats.contents import Chunks, Contents, Table, Unreadable, check_signals, on_one_clock, sliced
 from edge.formats.start_time import from_utc_s
-from edge.formats.tdms_spans import direct_table, restated, stored_bytes, unknown_scale
+from edge.formats.tdms_spans import OpenedFile, direct_table, stored_bytes, unknown_scale
 from edge.records import Channel, Quantity, Samples
 from edge.units import spelling
 
 FORMAT_VERSION = 1
 _UNIT_KEYS = ("unit_string", "NI_UnitDescription", "unit")
+_AXIS = ("wf_xname", "wf_xunit_string")
 _JITTER_S = 0.05
 """A computer may stamp a segment this late, though no sample was lost."""
 
@@ -32,11 +33,11 @@ log_manager.set_level(logging.CRITICAL)
 def read(path: Path) -> Contents:
     # Given an open file, npTDMS does not consult an index file, which may be stale.
     with path.open("rb") as file:
-        tdms = TdmsFile.open(file)
+        tdms = OpenedFile(file, read_metadata_only=True, keep_open=True)
         cut_off = _check(tdms, path)
     found = [c for group in tdms.groups() for c in group.channels() if len(c) > 1 and c.dtype.kind in "iufM"]
     check_signals(len(found))
-    waveforms = [channel for channel in found if not _is_spectrum(channel)]
+    waveforms = [c for c in found if not labels.is_frequency(*(str(c.properties.get(k, "")) for k in _AXIS))]
     if not waveforms:
         raise Unreadable("is a spectrum; export the time waveform" if found else "no signal: it is empty")
     names, scales = Counter(c.name for c in waveforms), [unknown_scale(tdms, c) for c in waveforms]
@@ -56,7 +57,7 @@ def read(path: Path) -> Contents:
         columns = [_column(waveforms[row], channels[row]) for row in rows]
         table = direct_table(path, tdms, kept) or _library_table(path, kept)
         contents = from_columns("TDMS", columns, table, [f for f in facts if f != ("wf_increment", 1)])
-        start_s, pauses = _runs(path, tdms, first)
+        (start_s, pauses), *_ = (_runs(tdms, channel) for channel in kept)
         if pauses and not contents.with_gaps:
             contents = replace(contents, with_gaps=partial(_paused, contents, pauses))
         if not any(channel.dtype.kind == "M" for channel in kept):
@@ -85,18 +86,18 @@ def _check(tdms: TdmsFile, path: Path) -> list[str]:
     return ["cut off: read as far as it goes"]
 
 
-def _runs(path: Path, tdms: TdmsFile, channel: TdmsChannel) -> tuple[float, dict[int, int]]:
+def _runs(tdms: OpenedFile, channel: TdmsChannel) -> tuple[float, dict[int, int]]:
     """The start in Unix time, and how many samples are missing before each run that was appended."""
     known: dict[str, Any] = {}
     start_s, before, before_s, pauses, interval_s = 0.0, 0, 0.0, {}, _interval_s(channel)
-    for sample, stated in restated(path, tdms, channel):
+    for sample, stated in tdms.restated[channel.path]:
         for key, value in stated.items():
             if sample and not key.startswith("wf_start") and known.get(key, 1) not in (value, 1):
                 raise Unreadable(f"its segments differ in {key}: {known[key]} and {value}; split the file")
         known |= stated
-        own_s = sum(value for key, value in known.items() if "start" in key and not isinstance(value, str))
+        own_s = sum(_numbers(v) for k, v in known.items() if "start" in k and not isinstance(v, str))
         if not sample or (from_utc_s(own_s) and not from_utc_s(start_s)):
-            start_s = before_s = own_s
+            start_s = before_s = float(own_s)
         elif interval_s and own_s != before_s and sample < len(channel):
             if own_s < before_s:
                 raise Unreadable(f"time runs backwards at sample {sample + 1}; split the file there")
@@ -118,11 +119,8 @@ def _paused(contents: Contents, pauses: dict[int, int], rows: Sequence[int], val
 
 def _numbers(values: Any) -> Any:
     """Timestamps become Unix time."""
-    return (values - np.datetime64(0, "us")) / np.timedelta64(1, "s") if values.dtype.kind == "M" else values
-
-
-def _is_spectrum(channel: TdmsChannel) -> bool:
-    return labels.is_frequency(*(str(channel.properties.get(k, "")) for k in ("wf_xname", "wf_xunit_string")))
+    is_time = np.asarray(values).dtype.kind == "M"
+    return (values - np.datetime64(0, "us")) / np.timedelta64(1, "s") if is_time else values
 
 
 def _interval_s(channel: TdmsChannel) -> float | None:

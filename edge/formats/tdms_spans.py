@@ -3,17 +3,17 @@
 npTDMS reads whole chunks, and a file that was written at once or defragmented is a single chunk, however
 long. It keeps the layout and the scaling; only the reading of bytes is done here.
 
-This is the one place that uses its private parts: the list of segments and a channel's scaling. So
+This is the one place that uses its private parts: the segments and a channel's scaling. So
 pyproject.toml holds npTDMS to one minor version, and tests/formats/test_tdms_spans.py fails if they move.
 """
 
 import re
-import struct
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO
 
 import numpy as np
 from nptdms import TdmsChannel, TdmsFile
@@ -24,11 +24,28 @@ from edge.formats.contents import Table, Unreadable, sliced
 
 _BIG_ENDIAN, _INTERLEAVED = toc_properties["kTocBigEndian"], toc_properties["kTocInterleavedData"]
 _DAQMX = toc_properties["kTocDAQmxRawData"]
-_NUMBER_TYPES, _TIMESTAMP, _UNIX_EPOCH_S = "bhiqBHIQfd", 0x44, 2_082_844_800
-# The name of a property follows its length, in four bytes.
-_RUN_KEYS = re.compile(
-    rb"(?<=[\0-\x1f])(wf_(increment|start_(time|offset))|unit_string|NI_Scale..._Linear_Slope)"
-)
+_RUN_KEYS = ("wf_increment", "wf_start_", "unit_string", "NI_Scale[")
+
+
+class OpenedFile(TdmsFile):
+    """npTDMS keeps only a property's last value. This also keeps each segment's timing and scale.
+
+    `restated` has them for each channel's path, with the number of the segment's first sample.
+    """
+
+    def _read_file(self, reader: Any, *options: Any) -> None:
+        self.restated: dict[str, list[tuple[int, dict[str, Any]]]] = defaultdict(list)
+        read_segment, known = reader._read_segment_metadata, reader.object_metadata
+
+        def read_and_keep(*arguments: Any) -> Any:
+            segment, stated = read_segment(*arguments)
+            for path, properties in (stated or {}).items():
+                kept = self._convert_properties({k: v for k, v in properties if k.startswith(_RUN_KEYS)})
+                self.restated[path].append((known[path].num_values if path in known else 0, kept))
+            return segment, stated
+
+        reader._read_segment_metadata = read_and_keep
+        super()._read_file(reader, *options)
 
 
 @dataclass(slots=True)
@@ -62,32 +79,6 @@ def stored_bytes(tdms: TdmsFile) -> int:
     """Where the last segment ends. npTDMS passes over a header that was cut off, and does not say so."""
     segments = tdms._reader._segments
     return segments[-1].next_segment_pos if segments else 0
-
-
-def restated(path: Path, tdms: TdmsFile, channel: TdmsChannel) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The timing and scale that each segment states, at its first sample. npTDMS keeps only the last."""
-    paths = b"|".join(re.escape(each.path.encode()) for group in tdms.groups() for each in group.channels())
-    own = re.compile(re.escape(channel.path.encode()) + b"(.*?)(?:" + paths + rb"|\Z)", re.DOTALL)
-    sample, previous = 0, b""
-    with path.open("rb", buffering=0) as file:
-        for segment in tdms._reader._segments:
-            file.seek(segment.position)
-            found = own.search(file.read(segment.data_position - segment.position))
-            if found and (stated := found[1]) != previous:
-                order: Literal["big", "little"] = "big" if segment.toc_mask & _BIG_ENDIAN else "little"
-                previous, keys = stated, _RUN_KEYS.finditer(stated)
-                yield sample, {key[0].decode("latin-1"): _value(stated[key.end() :], order) for key in keys}
-            stored = (each for each in segment.ordered_objects if each.has_data and each.path == channel.path)
-            sample += segment.num_chunks * sum(each.number_values for each in stored)
-
-
-def _value(data: bytes, endian: Literal["big", "little"]) -> float | str:
-    """A property's value, which follows the code of its type. A timestamp becomes Unix time."""
-    if (code := int.from_bytes(data[:4], endian)) == _TIMESTAMP:
-        return (int.from_bytes(data[4:20], endian, signed=True) - (_UNIX_EPOCH_S << 64)) / 2**64
-    if 1 <= code <= len(_NUMBER_TYPES):
-        return struct.unpack_from("<>"[endian == "big"] + _NUMBER_TYPES[code - 1], data, 4)[0]
-    return data[8 : 8 + int.from_bytes(data[4:8], endian)].decode(errors="replace")
 
 
 def unknown_scale(tdms: TdmsFile, channel: TdmsChannel) -> str:

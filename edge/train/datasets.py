@@ -23,7 +23,7 @@ from edge.config.rig import Sensor
 from edge.errors import ConfigError, RecordingError
 from edge.features import settling
 from edge.formats.contents import refusing
-from edge.formats.recording import RATES_HZ
+from edge.formats.rates import RATES_HZ
 from edge.records import MAX_CHANNELS, WINDOW_RATE_HZ, Block
 from edge.train import cwru, leaks, qpzz
 from edge.train.examples import Dataset, Example, open_entry

@@ -8,7 +8,7 @@ from dataclasses import replace
 import structlog
 
 from edge.errors import RecordingError
-from edge.formats.recording import RATE_TOLERANCE
+from edge.formats.rates import RATE_TOLERANCE
 from edge.records import WINDOW_RATE_HZ
 from edge.train.examples import Example, open_entry
 

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import feather, parquet
 
+from edge.errors import RecordingError
 from edge.formats import find_recordings, open_recording
 from tests.formats.samples import X
 
@@ -36,7 +37,13 @@ def as_a_table(file):
     file["log"].attrs["units"] = "mg"
 
 
-@pytest.mark.parametrize("write", [on_each, on_the_file, on_a_matrix, as_strings, as_a_table])
+def on_groups(file):
+    for name, x, unit in (("DE", MG[0], "mg"), ("FE", X[1], "g")):
+        file[f"{name} side/{name}"] = x
+        file[f"{name} side"].attrs.update(UNITS=unit, dt=2.0, dt_units="ms")
+
+
+@pytest.mark.parametrize("write", [on_each, on_groups, on_the_file, on_a_matrix, as_strings, as_a_table])
 def test_hdf5_attributes_and_strings_are_facts(tmp_path, write):
     with h5py.File(path := tmp_path / "a.h5", "w") as file:
         write(file)
@@ -49,12 +56,34 @@ def test_hdf5_attributes_and_strings_are_facts(tmp_path, write):
 
 
 @pytest.mark.parametrize("write", [parquet.write_table, feather.write_feather])
-def test_an_arrow_table_has_times_gaps_and_units(tmp_path, write):
+@pytest.mark.parametrize("as_text", [False, True])
+def test_an_arrow_table_has_times_gaps_and_units(tmp_path, write, as_text):
     stamps = pa.array(1_709_640_000_000_000 + 2000 * np.arange(96), pa.timestamp("us", "+01:00"))
     de = pa.array(X[0].astype("f4"), mask=np.arange(96) == 40)
-    table = pa.table({"state": ["ok"] * 96, "DE [g]": de, "when": stamps})
+    table = pa.table(
+        {"state": ["ok"] * 96, "DE [g]": de, "time": stamps.cast(pa.string()) if as_text else stamps}
+    )
     write(table.append_column(pa.field("FE", pa.float64(), metadata={"unit": "mg"}), [MG[1]]), tmp_path / "a")
     recording = open_recording(tmp_path / "a")
     assert (recording.stream.rate_hz, str(recording.start)) == (500, "2024-03-05T12:00:00.000Z")
     assert [(block.start, block.end) for block in recording.blocks()] == [(0, 40), (41, 96)]
     np.testing.assert_allclose(recording.read()[:, 41:], X[:, 41:])
+
+
+COUNTS = pa.field("DE", pa.int16(), metadata={"unit": "g", "scale_factor": "1e-4"})
+TIMES = np.arange(96) / 500
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (pa.table({"time": TIMES}).append_column(COUNTS, [np.int16(MG[0])]), "scale_factor = 1e-4"),
+        (pa.table({"time": TIMES, "sensor": ["DE", "FE"] * 48, "g": X[0]}), "mix several sensors"),
+        (pa.table({"time": TIMES, "sensor_id": [1, 2] * 48, "g": X[0]}), "mix several sensors"),
+        (pa.table({"time": ["noon"] * 96, "DE": X[0]}), "its column 'time' has no times"),
+    ],
+)
+def test_an_arrow_table_that_would_be_misread_is_refused(tmp_path, table, cause):
+    parquet.write_table(table, tmp_path / "a")
+    with pytest.raises(RecordingError, match=cause):
+        open_recording(tmp_path / "a").read()

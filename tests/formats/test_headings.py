@@ -73,6 +73,8 @@ def test_a_slash_comes_before_a_unit_unless_it_is_part_of_one_or_of_a_name(opene
     [
         ("时间,加速度,电流", "gbk", "not UTF-8"),
         ("Время,Вибрация,Ток", "cp1251", "not UTF-8"),
+        ("??,???,??", "utf-8", "no usable headings"),
+        ("s,,", "utf-8", "no usable headings"),
         ("vibration and current of fan 3", "utf-8", "no usable headings"),
         ("time vibration current / fs: 5000", "utf-8", "no usable headings"),
         ("time,vibration,current\n" + "a remark\n" * 9, "utf-8", "no usable headings"),
@@ -82,6 +84,18 @@ def test_lost_headings_are_said_and_the_user_chooses(opened, above, encoding, ca
     recording = opened(f"{above}\n{rows()}", encoding)
     assert not described(recording) and cause in recording.notes[0] and "--channels" in recording.notes[0]
     assert len(described(opened(f"{above}\n{rows()}", encoding, channels=["1"]))) == 1
+
+
+def test_a_column_that_has_no_heading_among_others_is_left_out(opened):
+    recording = opened(f"time,DE\n{rows()}")
+    assert described(recording) == [("DE", None)] and "left out ch2" in recording.notes[0]
+
+
+@pytest.mark.parametrize(("heading", "asked"), [("Вибрация,Ток", True), ("DE,I", True), ("DE,FE", False)])
+def test_unlike_names_with_unlike_levels_are_not_all_accelerometers(opened, heading, asked):
+    recording = opened(f"{heading}\n" + rows("{a}e-2,{b}"), rate_hz=5000)
+    assert len(described(recording)) == (0 if asked else 2)
+    assert any("--channels" in note for note in recording.notes) == asked
 
 
 def test_nothing_is_asked_where_there_is_no_choice_or_no_text_was_lost(opened):
@@ -101,6 +115,12 @@ def test_settings_beside_the_rows_do_not_hide_the_time(opened):
 def test_a_rising_column_is_no_accelerometer_wherever_it_stands(opened, above):
     recording = opened(above + rows("{a},{ms}"), rate_hz=100)
     assert [channel.quantity for channel in recording.stream.channels] == ["acceleration", "other"]
+
+
+@pytest.mark.parametrize("ramp", [-np.arange(300), np.arange(300) + 2 * X[1]])
+def test_a_column_that_falls_or_jitters_along_a_line_is_no_accelerometer(tmp_path, ramp):
+    np.savez(tmp_path / "a.npz", a=X[0], b=ramp, fs=5000)
+    assert described(open_recording(tmp_path / "a.npz")) == [("a", None)]
 
 
 def test_a_slow_wave_that_begins_by_rising_is_an_accelerometer(tmp_path):

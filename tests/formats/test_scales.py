@@ -36,6 +36,7 @@ def opened(tmp_path):
         ("Sensitivity: 100 mV/g\nDE (g)", None, "g", 1),
         ("Gain: 10\nDE (V)", None, "V", 1),
         ("DE (mg),FE (g)\n-,g", None, "g", 0.001),
+        ("DE_mV", "100 mV/g", "g", 0.01),
         ("a/mg", "mg", "g", 0.001),
     ],
 )
@@ -56,7 +57,15 @@ def test_a_scale_leaves_alone_what_is_in_g_or_is_no_accelerometer(opened):
     [
         ("DE (V)", "g", 'DE is in V; .*"100 mV/g"'),
         ("DE (counts)", "100 mV/g", "DE is in counts; .*counts/g"),
-        ("DE (g)", "100 mV/g", "in g already"),
+        ("DE (mg)", "100 mV/g", "in mg already"),
+        ("DE_mV", "g", "DE_mV is in mV"),
+        ("DE {mg}", "g", "contradicts"),
+        ("DE-mg", "g", "contradicts"),
+        ("DE [milli-g]", "g", "contradicts"),
+        ("DE (g)", "g", "DE is in counts"),
+        ("Resolution: 0.1 mg/LSB\nDE", "g", "Resolution = 0.1 mg/LSB"),
+        ("Empfindlichkeit: 1 V/g\nDE (V)", None, "Empfindlichkeit = 1 V/g"),
+        ("Scale factor: 0.1\nDE (mg)", None, "Scale factor = 0.1"),
         ("DE", "50 g/FS", "does not fit"),
         ("Sensitivity: 100 mV/g\nDE (V)", None, "Sensitivity = 100 mV/g"),
         ("Scale factor: 0.001\nDE (g)", None, "Scale factor = 0.001"),
@@ -80,6 +89,17 @@ def test_each_configured_sensitivity_scales_its_own_channel(opened, fanwatch, tm
     (result,) = fanwatch("analyze", path, "--rate", 5000, "--config", config, "--json", *chosen).json
     assert "velocity_shutdown" in str(result["findings"]) and not result["notes"]
     assert [each["velocity_mm_s"] for each in result["channels"]] == pytest.approx([20, 20], rel=0.02)
+
+
+def test_volts_with_no_scale_are_not_called_healthy(opened, fanwatch):
+    volts = 0.045 * np.sin(2 * np.pi * 25 * np.arange(20_000) / 5000)
+    path = opened("DE (V)", volts + np.random.default_rng(0).normal(0, 0.002, len(volts))).path
+    (result,) = fanwatch("analyze", path, "--rate", 5000, "--rpm", 1500, "--json").json
+    assert result["status"] == "not_assessed" and "DE is in V" in result["reason"]
+
+
+def test_whole_mg_are_mg_beside_the_sensitivity_that_gave_them(opened):
+    np.testing.assert_allclose(opened("Sensitivity: 0.061 mg/LSB\nDE (mg)", COUNTS).read()[0], COUNTS / 1000)
 
 
 @pytest.mark.parametrize(("unit", "full_scale"), [("50 g/FS", 50), ("1024 counts/g", 32), ("g", 1)])

@@ -69,6 +69,24 @@ def test_an_earlier_day_is_refused_and_a_clock_without_dates_passes_midnight(sum
     assert summary(f"{t:%H:%M:%S.%f}" for t in moments(late, [0]))["gaps"] == 0
 
 
+def test_times_in_an_unknown_form_are_named_as_the_cause(summary):
+    with pytest.raises(RecordingError, match="no sample rate: its column 'time' has no times like"):
+        summary(f"{t:%Y-%m-%d_%H-%M-%S.%f}" for t in moments(datetime(2024, 3, 5, tzinfo=UTC), [0]))
+
+
+@pytest.mark.parametrize(
+    ("key", "values"), [("unit_string", ["g", "mg"]), ("NI_Scale[1]_Offset", [0.0, 2.0])]
+)
+def test_the_runs_of_every_tdms_channel_must_agree(tmp_path, key, values):
+    timed = {"wf_increment": 1e-3, "NI_Number_Of_Scales": 0}
+    with nptdms.TdmsWriter(tmp_path / "a.tdms") as file:
+        for value in values:
+            stated = {"a": timed, "b": timed | {key: value}}
+            file.write_segment([nptdms.ChannelObject("log", name, X[0], own) for name, own in stated.items()])
+    with pytest.raises(RecordingError, match="its segments differ"):
+        open_recording(tmp_path / "a.tdms")
+
+
 def test_a_date_that_cannot_be_is_refused_with_its_line(summary):
     stamps = [str(t) for t in moments(datetime(2024, 3, 5, tzinfo=UTC), [1])]
     stamps[99] = stamps[99].replace("03-05", "03-55")

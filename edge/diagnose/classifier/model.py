@@ -24,7 +24,7 @@ from edge.diagnose.classifier.metadata import (
 from edge.diagnose.classifier.runtime import open_session
 from edge.errors import ModelError
 from edge.features import find_recipe
-from edge.formats.recording import RATE_TOLERANCE
+from edge.formats.rates import RATE_TOLERANCE
 from edge.records import WINDOW, Samples, Stream
 from edge.shipped import MODELS
 
