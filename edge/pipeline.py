@@ -11,7 +11,7 @@ It has no clock, thread or I/O. Blocks are first cut into steps of one size, so 
 on how the samples arrive nor on how fast.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from edge.acquire.ring import Ring
@@ -117,7 +117,7 @@ class Pipeline:
         channel_names: Sequence[str],
         model: Classifier | None = None,
         baseline: Baseline | None = None,
-        active: Iterable[AlarmChange] = (),
+        active: Sequence[AlarmChange] = (),
         record: FanRecord | None = None,
     ) -> None:
         self._config, self._model = config, model
@@ -125,7 +125,7 @@ class Pipeline:
         self._plant = Plant(config, channel_names)
         record = record or FanRecord()
         record.baseline = baseline or record.baseline
-        self._rotors = Rotors(config, record, self._plant)
+        self._rotors = Rotors(config, record, self._plant, active)
         witnesses: list[Witness] = ["sensors", "system", "physics", "baseline", "process"]
         witnesses += ["model"] if model else []
         new_names = [name for name in channel_names if name.casefold() not in record.sensors]

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence, Set
 
 from edge.config.kinds import DAMAGE_FAULTS, KINDS
 from edge.diagnose import damage
+from edge.diagnose.baseline.features import WIDE
 from edge.diagnose.baseline.law import STEEPEST_POWER
 from edge.diagnose.detect import DEADBAND, Check
 from edge.diagnose.faults import faults
 from edge.diagnose.indicators import VELOCITY
-from edge.diagnose.sensor import Sensor
+from edge.diagnose.sensor import NEIGHBOUR_SHARE, Sensor
 from edge.diagnose.sensors import CONDITIONS
 from edge.diagnose.sensors.signs import hears_again, is_intact
 from edge.records import Finding, Witness
@@ -72,9 +73,7 @@ def _is_small(sensor: Sensor, kind: str, check: Check) -> bool:
     """Whether it is back to normal, even at the peak of a beat and at the speed where the alarm was found."""
     if check.feature.row.quantity != "velocity":
         return check.strength < DEADBAND
-    record, rpm = sensor.record, sensor.speed.rpm
-    slower = max(record.alarm_rpm.get(kind, 0) / rpm, 1) if rpm else 1
-    return check.strength * record.recent.peak_hold_ratio * slower**STEEPEST_POWER < DEADBAND
+    return check.strength * sensor.record.recent.peak_hold_ratio * _fading(sensor, kind) < DEADBAND
 
 
 def _within_limits(sensor: Sensor) -> Iterator[str]:
@@ -85,20 +84,30 @@ def _within_limits(sensor: Sensor) -> Iterator[str]:
 
 
 def _absent_faults(sensor: Sensor) -> Iterator[str]:
-    """What a harmless cause has claimed does not keep an alarm active."""
-    counted = {
-        group: [
-            each for each in checks if each.strength and sensor.claimed.get(each.feature, "anomaly") in KINDS
-        ]
-        for group, checks in sensor.groups.items()
-    }
     for kind, fault in faults().items():
         if fault.absent:
             yield from (each for each in fault.absent(sensor) if each == kind)
         elif sensor.indicators.lines:
-            own = (each for group in fault.clears_by or fault.groups for each in counted.get(group, ()))
-            if all(_is_small(sensor, kind, each) for each in own) and fault.also_absent(sensor):
+            groups = (sensor.groups.get(group, ()) for group in fault.clears_by or fault.groups)
+            own = (each for group in groups for each in group if each.strength)
+            gone = all(_is_small(sensor, kind, each) or _is_harmless(sensor, kind, each) for each in own)
+            if gone and fault.also_absent(sensor):
                 yield kind
+
+
+def _is_harmless(sensor: Sensor, kind: str, check: Check) -> bool:
+    """What a harmless cause has claimed keeps no alarm active, unless it may be the fault on a slower fan."""
+    if sensor.claimed.get(check.feature, "anomaly") in KINDS:
+        return False
+    faded = _fading(sensor, kind)
+    in_mm_s = check.feature.row.quantity == "velocity" and sensor.channel.calibrated
+    return not in_mm_s or faded < WIDE or faded * check.value < NEIGHBOUR_SHARE * sensor.limits.mm_s.alarm
+
+
+def _fading(sensor: Sensor, kind: str) -> float:
+    """The most by which a velocity may have fallen with the speed, since its alarm was found."""
+    rpm = sensor.speed.rpm
+    return float(max(sensor.record.alarm_rpm.get(kind, 0) / rpm, 1) ** STEEPEST_POWER) if rpm else 1.0
 
 
 def _absent_anomalies(sensor: Sensor) -> Iterator[AlarmKey]:

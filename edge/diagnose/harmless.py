@@ -47,10 +47,18 @@ def drive_tones(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:
 
 
 def twin(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:
-    """A neighbour at nearly the fan's own speed beats with its 1× line."""
-    if sensor.exceeding("order1") and may_be_a_twin(sensor) and sensor.record.recent.beats:
+    """A neighbour at nearly the fan's own speed beats with its 1× line, or stands right beside it."""
+    if not (sensor.exceeding("order1") and may_be_a_twin(sensor)):
+        return
+    if sensor.record.recent.beats or _is_beside_the_shaft(sensor):
         sums = (each for each in sensor.features("overall") if each.row.quantity == "velocity")
         yield Claim("neighbour", sensor.name, frozenset([ORDER1, *sums]))
+
+
+def _is_beside_the_shaft(sensor: Sensor) -> bool:
+    """A steady shaft's own line has most of its peak power in the bin of that speed."""
+    at, power = round(sensor.shaft_hz / sensor.channel.spectrum.step_hz), sensor.indicators.power
+    return sensor.speed.is_constant and bool(2 * power[at] < power[at - 3 : at + 4].max())
 
 
 def may_be_a_twin(sensor: Sensor) -> bool:
@@ -65,9 +73,13 @@ def may_be_a_twin(sensor: Sensor) -> bool:
 
 
 def neighbour(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:
-    """Another machine sends its lines and its thumps through the floor."""
+    """Another machine sends its lines and its thumps through the floor.
+
+    A line just under its limit is claimed too, or it would keep an old alarm from clearing.
+    """
     groups = ["low", "peaks", *(measure for measure in sensor.indicators.lines if measure not in OWN_GROUPS)]
-    if not sensor.exceeding("overall", *groups) or VELOCITY not in sensor.checks:
+    nearly = sensor.alarmed and any(each.strength * WIDE > 1 for each in sensor.groups.get("peaks", ()))
+    if not (nearly or sensor.exceeding("overall", *groups)) or VELOCITY not in sensor.checks:
         return
     tones, own = _rms(sensor, sensor.indicators.peaks), _own_velocity(sensor, groups)
     most = NEIGHBOUR_SHARE * sensor.limits.mm_s.alarm if sensor.channel.calibrated else own

@@ -1,7 +1,5 @@
 """What each frame adds to the record. An indicator that a fault touches is not learnt, and the others are."""
 
-import cmath
-import math
 from collections.abc import Sequence
 
 from edge.config.kinds import DAMAGE_FAULTS
@@ -13,16 +11,15 @@ from edge.diagnose.faults.bearing import share_of_the_alarmed
 from edge.diagnose.faults.unbalance import MOVED
 from edge.diagnose.frames import Frame
 from edge.diagnose.harmless import has_its_usual_levels
-from edge.diagnose.indicators import VELOCITY
 from edge.diagnose.measure import FLOW
+from edge.diagnose.passing import is_shaken_by_noise
 from edge.diagnose.record import FanRecord, Reading
 from edge.diagnose.sensor import Sensor
-from edge.diagnose.shaft_lines import DOMINANT
 from edge.diagnose.speed.noise import LOST
 from edge.diagnose.tones import together
 
-_NOT_LEARNT = ("entropy", "contrast", "order1_moved")
-"""The first is learnt for all sensors together, and the others are changes from what was learnt."""
+_NOT_LEARNT = ("entropy", "contrast", "order1_moved", "pulsation")
+"""The first is learnt for all sensors together, and the others have fixed limits."""
 
 
 def add_to_averages(sensor: Sensor, frame: Frame) -> None:
@@ -34,10 +31,7 @@ def add_to_averages(sensor: Sensor, frame: Frame) -> None:
         recent.first_orders.append(once)
     else:
         recent.first_orders.clear()
-    measured = sensor.phase_deg is not None and sensor.speed.settled and once
-    recent.add_vector(
-        cmath.rect(once, math.radians(sensor.phase_deg or 0)) if measured else None, frame.span_s
-    )
+    recent.add_vector(sensor.vector, frame.span_s)
 
 
 def note_frame(sensors: Sequence[Sensor], end_s: float) -> None:
@@ -94,19 +88,10 @@ def learn(
 
 
 def _calm(sensors: Sequence[Sensor], called_healthy: bool) -> list[Sensor]:
-    """The sensors that may be learnt from."""
-    if not called_healthy and any(map(_is_shaken_by_noise, sensors)):
+    """The sensors that may be learnt from. Large noise may have raised any indicator of any sensor."""
+    if not called_healthy and any(map(is_shaken_by_noise, sensors)):
         return []
     return [each for each in sensors if is_reliable(each) and not each.channel.moments.knocked]
-
-
-def _is_shaken_by_noise(sensor: Sensor) -> bool:
-    """Its velocity is over the limit, and not in its own lines. Any indicator may then be raised."""
-    velocity = sensor.checks.get(VELOCITY)
-    in_lines = math.hypot(*map(sensor.size, sensor.indicators.lines.keys() - {"subsynchronous"}))
-    return bool(
-        velocity and velocity.over_limit and sensor.indicators.lines and in_lines < DOMINANT * velocity.value
-    )
 
 
 def _touched(sensor: Sensor) -> set[Feature]:

@@ -55,6 +55,17 @@ def is_shaken(sensor: Sensor) -> bool:
     return leapt and _in_lines(sensor) < DOMINANT * sensor.velocity
 
 
+def is_shaken_by_noise(sensor: Sensor) -> bool:
+    """Whether its velocity is over the limit, and not in the fan's own lines."""
+    velocity = sensor.checks.get(VELOCITY)
+    return bool(velocity and velocity.over_limit and _in_lines(sensor) < DOMINANT * velocity.value)
+
+
+def outside_lines(sensor: Sensor) -> float:
+    """The velocity that is not in the fan's own lines."""
+    return float(max(sensor.velocity**2 - _in_lines(sensor) ** 2, 0) ** 0.5)
+
+
 def _in_a_ramp(sensor: Sensor, _high: bool, _mm_s: float) -> bool:
     most = RESONANCE_SHUTDOWNS * sensor.limits.mm_s.shutdown
     return sensor.speed.moving and (sensor.channel.in_mm_s(sensor.velocity) or 0) < most

@@ -78,7 +78,22 @@ class Physics:
         """The first stages: measure the frame, and find the speed and state."""
         ready, self.premeasured = self.premeasured, None
         self.channels = ready.channels if ready and ready.fits(frame) else measure(frame)
-        return self.run_state.follow(frame, Noise(self.channels, self.record.learnt, frame.plant.duty))
+        channels, quiet = self._of_the_impeller(frame)
+        frame = replace(frame, all_quiet=True) if quiet else frame
+        return self.run_state.follow(frame, Noise(channels, self.record.learnt, frame.plant.duty))
+
+    def _of_the_impeller(self, frame: Frame) -> tuple[Sequence[Measured], bool]:
+        """The sensors that show whether the impeller turns, and whether they fell quiet as it slowed.
+
+        A motor runs on when its belts snap. So its sensors are asked only if the impeller's have failed.
+        """
+        own = {
+            each.channel: each for each in frame.sensors if self._config.sensor(each.channel).shaft_ratio == 1
+        }
+        if channels := [each for each in self.channels if each.name in own]:
+            return channels, False
+        quiet = any(each.condition == "quiet" for each in own.values()) and not self.run_state.speed.settled
+        return () if quiet else self.channels, quiet
 
     def detect(self, frame: Frame, beside: Sequence[OtherRotor], alarms: Sequence[Finding]) -> list[Sensor]:
         """The sensors with their checks. `beside` are the other rotors that run."""

@@ -18,7 +18,7 @@ from edge.diagnose.plant import Plant
 from edge.diagnose.record import FanRecord
 from edge.diagnose.sensors import SensorCheck, SensorReading
 from edge.diagnose.speed.state import STOPPED, RunState
-from edge.records import Assessment, Finding, Maintenance, ModuleFlag, Samples, Stream, worst
+from edge.records import AlarmChange, Assessment, Finding, Maintenance, ModuleFlag, Samples, Stream, worst
 
 STOPPED_ADVICE = (
     "Confirm that enough air is moving: a fan gives far less with a rotor stopped."
@@ -33,13 +33,15 @@ class _Rotor:
     `tachometer` is its place among the tachometers. Its sensors were last all quiet at `quiet_s`.
     """
 
-    def __init__(self, config: Config, record: FanRecord) -> None:
+    def __init__(self, config: Config, record: FanRecord, active: Sequence[AlarmChange]) -> None:
         self.name, self.physics = config.machine.rotor, Physics(config, record)
         self.sensor_check, self.jumps = SensorCheck(), JumpWatch()
         self.stream, self.rows = Stream(1, ()), list[int]()
         self.tachometer: int | None = None
         self.quiet_s = -math.inf
-        if self.name in record.stopped_rotors:
+        # A sudden stop is alarmed before a frame has shown it, and so before the record has it.
+        stops = {each.channel for alarm in active if alarm.kind == "stopped" for each in alarm.findings}
+        if self.name in record.stopped_rotors or stops & {None, self.name}:
             self.physics.run_state = RunState(config, stopped=True)
 
     def part_of(self, frame: Frame, plant: Plant) -> Frame:
@@ -57,9 +59,13 @@ class _Rotor:
 
 
 class Rotors:
-    def __init__(self, config: Config, record: FanRecord, plant: Plant) -> None:
+    def __init__(
+        self, config: Config, record: FanRecord, plant: Plant, active: Sequence[AlarmChange]
+    ) -> None:
         self._config, self._record, self._plant = config, record, plant
-        self._rotors = [_Rotor(config.of_rotor(number), record) for number in range(len(config.rotors) + 1)]
+        self._rotors = [
+            _Rotor(config.of_rotor(number), record, active) for number in range(len(config.rotors) + 1)
+        ]
         self._first, self._alone = self._rotors[0], not config.rotors
         self._stream: Stream | None = None
 

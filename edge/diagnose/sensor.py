@@ -1,5 +1,6 @@
 """One sensor in one frame, as the rules see it, and the claims that they make on it."""
 
+import cmath
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -100,6 +101,13 @@ class Sensor:
     @property
     def velocity(self) -> float:
         return self.indicators.values.get(VELOCITY, 0.0)
+
+    @property
+    def vector(self) -> complex | None:
+        """The 1× velocity against the tachometer's pulse, on a steady fan."""
+        once = together(self.tones("order1"))
+        known = once and self.phase_deg is not None and self.speed.settled
+        return cmath.rect(once, math.radians(self.phase_deg or 0)) if known else None
 
     @property
     def hears_impacts(self) -> bool:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from hwsim.fan import DESIGN
 from hwsim.machine import outside
@@ -114,3 +115,29 @@ def test_a_small_growth_of_the_first_order_does_not_delay_a_shutdown_alarm():
     once, twice = tone(DESIGN.rpm / 60, 5.2), tone(DESIGN.rpm / 30, 12)
     add(run, lambda samples, times_s: twice(once(samples, times_s), times_s))
     assert "velocity_shutdown" in run.go(14).active
+
+
+@pytest.mark.parametrize(("hz_apart", "alarmed"), [(0.55, False), (0, True)])
+def test_a_line_right_beside_the_shafts_is_a_twin_and_one_on_it_is_not(hz_apart, alarmed):
+    run = Run(learns=True, tachometer=True)
+    run.spoil = lambda samples: samples * [[0.3], [0.3], [1]]
+    run.go(LEARNT_S)
+    turns = 0.0
+
+    def spoil(samples):
+        nonlocal turns
+        ahead = turns + (run.fan.rpm / 60 + hz_apart) * np.arange(1, RATE_HZ + 1) / RATE_HZ
+        samples[:2], turns = 0.3 * samples[:2] + tone_g(2.9, run.fan.rpm / 60) * sine(ahead), ahead[-1]
+        return samples
+
+    run.spoil = spoil
+    assert bool(run.go(60).active) == alarmed
+
+
+def test_a_lone_sensor_that_keeps_only_its_lowest_band_is_deaf():
+    run = learnt()
+    deaf = signal.butter(4, 150, fs=RATE_HZ, output="sos")
+    whole = run.fan.read(20 * RATE_HZ)
+    seconds = iter(np.split(signal.sosfilt(deaf, whole) + 0.003 * whole[:, ::-1], 20, axis=1))
+    run.spoil = lambda _: next(seconds)
+    assert run.go(20).active - {"unwatched"} == {"sensor"}

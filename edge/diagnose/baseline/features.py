@@ -51,6 +51,7 @@ MEASURES = {
     "octave": Measure("the octave at {:.0f} Hz", "high", "acceleration", LEVEL_MARGIN),
     "low_floor": Measure("low-frequency noise", "low", "acceleration", FLOW_MARGIN),
     "flow": Measure("flow noise", "flow", "acceleration", FLOW_MARGIN),
+    "pulsation": Measure("flow noise's loudest moment over its quietest", "flow", "ratio", LEVEL_MARGIN),
     "high_floor": Measure("bearing noise up to {:g} kHz", "high", "acceleration", LEVEL_MARGIN),
     "peak_high": Measure("peak of the high frequencies up to {:g} kHz", "high", "acceleration", FLOW_MARGIN),
     "kurtosis": Measure("kurtosis up to {:g} kHz", "high", "ratio", LEVEL_MARGIN),

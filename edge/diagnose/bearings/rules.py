@@ -52,7 +52,7 @@ UNEXPLAINED_ORDERS = (1.5, 40.0)
 """Derived: where the races and elements of any bearing strike, even if the speed given is wrong by half."""
 DRIVE_SLIP = 0.03
 """Convention. A drive's noise repeats at the poles times the synchronous speed, up to this much over ours."""
-MOST_POLES = 12
+MOST_POLES = 16
 MOST_UNEXPLAINED = 3
 
 
@@ -232,9 +232,11 @@ class _Rules:
         if not self._families.measured:
             blades_hz = self._train.blade_pass_hz
             return bool(blades_hz and NEAR[0] <= family.hz / blades_hz <= NEAR[1])
-        orders = family.hz / self._train.shaft_hz
+        orders = family.hz / (self._train.motor_hz or self._train.shaft_hz)
         poles = min(max(2 * (orders // 2), 2), MOST_POLES)
-        return 1 <= orders / poles <= 1 + DRIVE_SLIP and family.sharpness < SHARP / 2 and not family.sidebands
+        # Whitening removes the beats of pure tones, which may be sharper than other noise of a drive.
+        smooth = family.sharpness < (SHARP if family.whitened_depth < GROWN_DEPTH else SHARP / 2)
+        return 1 <= orders / poles <= 1 + DRIVE_SLIP and smooth and not family.sidebands
 
     def _rule_out(self, kind: str, own: list[HarmonicMatch]) -> None:
         """A family that lacks only sidebands or sharpness may still be the defect, on a shaft harmonic."""

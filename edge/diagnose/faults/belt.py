@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from edge.diagnose.baseline.features import Feature
 from edge.diagnose.detect import Check, check
 from edge.diagnose.faults import Fault
+from edge.diagnose.faults.stall import wanders
 from edge.diagnose.sensor import NEIGHBOUR_SHARE, Claim, Sensor
 from edge.diagnose.shaft_lines import DOMINANT
 from edge.diagnose.speed.estimates import Confidence
@@ -45,7 +46,7 @@ def _could_show_slip(sensor: Sensor) -> bool:
 
 
 def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
-    if not (sensor.train and sensor.train.belted):
+    if not (sensor.train and sensor.train.belted) or _may_be_a_stall_cell(sensor):
         return
     if (lines := sensor.exceeding("belt")) and _are_the_belts(sensor, lines[0]):
         tones = tuple(tone for tone in sensor.tones("belt") if tone.clear)
@@ -60,6 +61,12 @@ def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
         )
     elif (lines := sensor.exceeding("order1")) and _pulls_at_another_shaft(sensor, others):
         yield sensor.claim("belt", lines, "order1", supports=True)
+
+
+def _may_be_a_stall_cell(sensor: Sensor) -> bool:
+    """A cell may lie on a line of the belts or a pulley. But those keep exact time, and it wanders."""
+    peaks = sensor.tones("subsynchronous") if sensor.exceeding("peaks") and sensor.speed.is_constant else ()
+    return any(each.clear and wanders(sensor, each) for each in peaks)
 
 
 def _are_the_belts(sensor: Sensor, lines: Check) -> bool:

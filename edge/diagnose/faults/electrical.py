@@ -6,6 +6,7 @@ import numpy as np
 
 from edge.diagnose.detect import DEADBAND, Check
 from edge.diagnose.faults import Fault
+from edge.diagnose.indicators import velocity_of
 from edge.diagnose.sensor import Claim, Sensor
 from edge.diagnose.shaft_lines import DOMINANT
 from edge.diagnose.tones import PROMINENT, LineSet, Tone, together
@@ -39,10 +40,15 @@ def rule(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:
 
 
 def _at_the_first_order(sensor: Sensor) -> tuple[Check, ...]:
-    """What has grown and could be the 1× line or its sidebands. A larger line elsewhere is not."""
-    return tuple(
-        each for each in sensor.exceeding("order1", "peaks") if sensor.size("order1") > DOMINANT * each.value
-    )
+    """What has grown and could be the 1× line or its sidebands. A line elsewhere is not."""
+    if not (checks := sensor.exceeding("order1", "peaks")) or not (
+        sensor.train and sensor.train.pole_pass_hz
+    ):
+        return ()
+    peaks, step_hz = sensor.indicators.peaks, sensor.channel.spectrum.step_hz
+    near = abs(np.arange(len(peaks)) * step_hz - sensor.shaft_hz) < 3 * (sensor.train.pole_pass_hz + step_hz)
+    beside = velocity_of(sensor.channel, peaks * near)
+    return tuple(each for each in checks if each.feature.group == "order1" or beside > DOMINANT * each.value)
 
 
 def _twice_the_supply(sensor: Sensor) -> Tone | None:
@@ -59,9 +65,12 @@ def _twice_the_supply(sensor: Sensor) -> Tone | None:
 
 
 def _pole_pass_sidebands(sensor: Sensor) -> float:
-    """The smaller of the two sidebands over the 1× line, or 0. A neighbour's line lies on one side only."""
+    """The smaller of the two sidebands over the 1× line, or 0.
+
+    A neighbour's line lies on one side only. A speed that swings makes sidebands of its own.
+    """
     train = sensor.train
-    if not (train and train.pole_pass_hz and train.shaft_hz == train.motor_hz):
+    if not (train and train.pole_pass_hz and train.shaft_hz == train.motor_hz and sensor.speed.is_constant):
         return 0.0
     if not (spectrum := sensor.record.recent.long_signal.spectrum(BEATS / train.pole_pass_hz)):
         return 0.0

@@ -1,5 +1,6 @@
 """Stall: a cell of separated air turns below shaft speed, or the whole flow surges."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -7,16 +8,17 @@ import numpy as np
 
 from edge.diagnose.baseline.features import FLOW_OCTAVES_HZ, HIGH_OCTAVES_HZ, Feature
 from edge.diagnose.bearings.families import SLIP
-from edge.diagnose.detect import PLAIN
+from edge.diagnose.detect import PLAIN, Check, check
 from edge.diagnose.faults import Fault
 from edge.diagnose.faults.whirl import is_whirl
 from edge.diagnose.indicators import SUBSYNCHRONOUS
 from edge.diagnose.measure import FLOW
+from edge.diagnose.passing import outside_lines
 from edge.diagnose.record import PLAIN_CHANGE
-from edge.diagnose.sensor import Claim, Sensor
+from edge.diagnose.sensor import NEIGHBOUR_SHARE, Claim, Sensor
 from edge.diagnose.shaft_lines import DOMINANT, has_half_orders
 from edge.diagnose.speed.noise import NOISY
-from edge.diagnose.tones import Tone, together
+from edge.diagnose.tones import PROMINENT, Tone, together
 from edge.dsp.levels import levels_in_time
 
 SPREAD = 0.06
@@ -25,62 +27,103 @@ MOVED = 0.004
 """Derived: a motor holds its speed better than this share from one frame to the next."""
 SURGE = 3.0
 """Tuned. In surge, the flow noise's loudest moment is this many times its quietest. Gusts stay under 2."""
+MOMENTS = 32
+"""Derived: in a frame of 4 s, three moments for each swing of the fastest surge."""
 CELL_ORDERS = (0.3, 0.85)
 """Convention. A stall cell turns within these orders."""
+USUAL_CELL_ORDER = 0.52
+"""Convention. Most cells turn faster than this. Cages, oil whirl and a loose part's half order are slower."""
+PULSATION = Feature("pulsation")
+_UNPROVEN = "A stall cell turns at such a rate. No baseline shows whether the flow noise has grown."
+
+
+def checks(sensor: Sensor) -> Iterator[Check]:
+    """With no baseline of the flow noise, only its swing shows surge. Noise that is small does not count."""
+    noise_mm_s = sensor.channel.in_mm_s(outside_lines(sensor)) or 0
+    if not sensor.growth_of(FLOW) and noise_mm_s > NEIGHBOUR_SHARE * sensor.limits.mm_s.alarm:
+        yield check(PULSATION, _pulsation(sensor), None, SURGE)
 
 
 def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
     """Impacts raise the flow noise too, and strike hardest once in each turn of a damaged cage."""
-    if not sensor.unexplained or not sensor.tones("subsynchronous"):
+    if not sensor.unexplained:
         return
     impacts = any(each.hears_impacts for each in (sensor, *others))
-    flow, (peak,) = sensor.growth_of(FLOW), sensor.tones("subsynchronous")
+    flow, peaks = sensor.growth_of(FLOW), tuple(sensor.tones("subsynchronous"))
     noisy = f"The flow noise has grown {flow:.1f}-fold." if flow and flow >= NOISY else ""
-    if (checks := sensor.exceeding("peaks")) and _is_a_cell(sensor, peak, impacts):
-        # A neighbour's line is steady, and brings no flow noise. With no baseline, only a wandering line
-        # shows stall.
-        wanders = "Its rate wanders, as a stall cell's does. " * _wanders(sensor, peak)
-        if (noisy and not impacts) or (wanders and (noisy or not (flow or is_whirl(sensor)))):
+    if (checks := sensor.exceeding("peaks")) and _is_a_cell(sensor, peaks[0], impacts):
+        if signs := _signs_of_a_cell(sensor, peaks[0], noisy, impacts):
             cell = sensor.checks[SUBSYNCHRONOUS]._replace(strength=checks[0].strength)
-            yield _claim(sensor, sensor.claim("stall", [cell], tones=(peak,), signs=wanders + noisy), flow)
-    elif noisy and _surges(sensor):
-        yield _claim(
-            sensor, sensor.claim("stall", sensor.unexplained[:1], signs=f"{noisy} It comes in bursts."), flow
-        )
+            yield _claim(sensor, sensor.claim("stall", [cell], tones=peaks, signs=signs), flow)
+    elif (noisy or (not flow and sensor.exceeding("flow"))) and _surges(sensor):
+        signs = f"{noisy} The air's noise comes in bursts.".strip()
+        yield _claim(sensor, sensor.claim("stall", sensor.unexplained[:1], signs=signs), flow)
+
+
+def _signs_of_a_cell(sensor: Sensor, peak: Tone, noisy: str, impacts: bool) -> str:
+    """A neighbour's line is steady, and brings no flow noise. Nor is it ever over the alarm limit."""
+    unsteady = "Its rate wanders, as a stall cell's does. " * wanders(sensor, peak)
+    if noisy:
+        return unsteady + noisy if unsteady or not impacts else ""
+    if sensor.growth_of(FLOW) or is_whirl(sensor):
+        return ""
+    return unsteady or _UNPROVEN * (not impacts and _is_a_large_cell(sensor, peak))
+
+
+def _is_a_large_cell(sensor: Sensor, peak: Tone) -> bool:
+    """A cell is a narrow pulse, so it has a second harmonic."""
+    step_hz, belt_hz = sensor.channel.spectrum.step_hz, sensor.train and sensor.train.belt_hz
+    usual = USUAL_CELL_ORDER < peak.hz / sensor.shaft_hz < CELL_ORDERS[1]
+    if not usual or (belt_hz and abs(math.remainder(peak.hz, belt_hz)) < step_hz):
+        return False
+    second = sensor.channel.spectrum.prominence(4 * peak.hz)[round(2 * peak.hz / step_hz)]
+    return bool(second > PROMINENT) and (sensor.channel.in_mm_s(peak.rms) or 0) > sensor.limits.mm_s.alarm
 
 
 def _is_a_cell(sensor: Sensor, peak: Tone, impacts: bool) -> bool:
     rest = max(sensor.velocity**2 - together(sensor.tones("order1")) ** 2, 0) ** 0.5
     cages_hz = (each.hz for each in sensor.train.defects if each.kind == "cage") if sensor.train else ()
     of_a_cage = impacts and any(SLIP["cage"][0] <= peak.hz / hz <= SLIP["cage"][1] for hz in cages_hz)
-    return peak.clear and peak.rms > DOMINANT * rest and not (of_a_cage or _is_a_parts_line(sensor, peak))
+    of_a_part = _is_a_parts_line(sensor, peak) and (impacts or (sensor.growth_of(FLOW) or 0) < NOISY)
+    return (
+        peak.clear and peak.rms > DOMINANT * rest and not (of_a_cage or of_a_part or has_half_orders(sensor))
+    )
 
 
 def _is_a_parts_line(sensor: Sensor, peak: Tone) -> bool:
-    """A slower shaft's 1×, or the half order of a loose part."""
+    """Whether it lies at a slower shaft's 1×."""
     step_hz = sensor.channel.spectrum.step_hz
     shafts_hz = sensor.train.other_shafts_hz if sensor.train else ()
-    return any(abs(peak.hz - hz) < step_hz for hz in shafts_hz) or has_half_orders(sensor)
+    return any(abs(peak.hz - hz) < step_hz for hz in shafts_hz)
 
 
-def _wanders(sensor: Sensor, peak: Tone) -> bool:
+def wanders(sensor: Sensor, peak: Tone) -> bool:
     last_hz, order = sensor.record.recent.subsynchronous_hz, peak.hz / (sensor.speed.hz or 1)
     unsteady = peak.spread > SPREAD or abs(peak.hz / (last_hz or peak.hz) - 1) > MOVED
     return unsteady and CELL_ORDERS[0] < order < CELL_ORDERS[1]
 
 
-def _surges(sensor: Sensor) -> bool:
-    """The blades' load or all of the air's noise swings. A blow is shorter, and has more high frequencies."""
+def _pulsation(sensor: Sensor) -> float:
+    """The loud moments of the flow noise over its quiet ones, without the few that knocks may fill."""
     spectrum = sensor.channel.spectrum
     gains = np.arange(min(int(HIGH_OCTAVES_HZ / spectrum.step_hz), len(spectrum.bins))) * spectrum.step_hz
-    levels = np.sort(levels_in_time(spectrum, (gains >= FLOW_OCTAVES_HZ).astype(np.float32)))
-    low, flow, high = (sensor.growth_of(band) or 1 for band in sensor.channel.floors)
-    pulses = (sensor.growth_of(Feature("blade_pass")) or NOISY) > PLAIN_CHANGE
+    levels = levels_in_time(spectrum, (gains >= FLOW_OCTAVES_HZ).astype(np.float32), MOMENTS)
+    quiet, loud = np.quantile(levels, (0.1, 0.85))
+    return float(loud / quiet)
+
+
+def _surges(sensor: Sensor) -> bool:
+    """The blades' load or all of the air's noise swings. A blow is shorter, and has more high frequencies."""
+    low, flow, high = (sensor.growth_of(band) for band in sensor.channel.floors)
     sharp = bool(sensor.bearings and sensor.bearings.impacts >= PLAIN)
-    broad = low > DOMINANT * flow > NOISY and high < PLAIN_CHANGE * flow and not sharp
     # A slow surge is nearly even within some frames, so it need show its bursts only once.
-    bursts = levels[-3] > SURGE * levels[0] or "stall" in sensor.record.recent.own_causes
-    return bool(bursts) and ((pulses and high < NOISY) or broad)
+    if not (_pulsation(sensor) > SURGE or "stall" in sensor.record.recent.own_causes):
+        return False
+    if not (low and flow and high):
+        return not sharp
+    pulses = (sensor.growth_of(Feature("blade_pass")) or NOISY) > PLAIN_CHANGE
+    broad = low > DOMINANT * flow > NOISY and high < PLAIN_CHANGE * flow and not sharp
+    return broad or (pulses and high < NOISY)
 
 
 def _claim(sensor: Sensor, claim: Claim, flow: float | None) -> Claim:
@@ -91,4 +134,4 @@ def _claim(sensor: Sensor, claim: Claim, flow: float | None) -> Claim:
     return replace(claim, features=claim.features.union(sensor.features(*groups), noise))
 
 
-FAULT = Fault(10, rule, ("peaks", "flow"))
+FAULT = Fault(10, rule, ("peaks", "flow"), checks=checks)

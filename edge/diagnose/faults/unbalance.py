@@ -18,14 +18,18 @@ OF_THE_MOTOR = "Check the motor's own fan, and its coupling half or pulley. Then
 
 
 def checks(sensor: Sensor) -> Iterator[Check]:
-    """The vector is learnt as its two parts. It holds only at the speed and load where it was learnt."""
+    """The vector is learnt as its two parts. It holds only at the speed and load where it was learnt.
+
+    Its mean lags behind a fault that has ended, so the present vector must have moved too.
+    """
     vector = sensor.record.recent.vector
     if vector is None or not (sensor.channel.calibrated and sensor.speed.settled):
         return
     yield from map(Check, PARTS, (vector.real, vector.imag))
     if all(part in sensor.reference and sensor.reference[part].settled for part in PARTS):
         usual = complex(*(sensor.reference[part].mean for part in PARTS))
-        yield check(MOVED, abs(vector - usual), None, MOVED_SHARE * sensor.limits.mm_s.alarm)
+        moved = min(abs(each - usual) for each in (vector, sensor.vector or vector))
+        yield check(MOVED, moved, None, MOVED_SHARE * sensor.limits.mm_s.alarm)
 
 
 def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:

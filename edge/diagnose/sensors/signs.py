@@ -101,7 +101,8 @@ def deafness(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
     speed, moments = sensor.speed, sensor.channel.moments
     even = INTACT * moments.roughness < moments.usual_roughness
     told = speed.estimate.confidence == Confidence.COUNTED or speed.estimate.commanded_hz
-    if not (even and speed.settled and (told or any(map(is_intact, (sensor, *others))))):
+    bands = 3 if speed.trusted and speed.estimate.confidence == Confidence.CERTAIN else 2
+    if not (even and speed.settled and (told or any(is_intact(each, bands) for each in (sensor, *others)))):
         return
     if lost := _lost_bands(sensor, LOST):
         yield Claim("detached", sensor.name, frozenset(), lost)

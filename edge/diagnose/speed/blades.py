@@ -68,14 +68,7 @@ def blade_passes(config: Config, noise: Noise, expected_hz: float) -> BladePasse
     rotors += [_Rotor(each.blades, each.rpm / 60) for each in config.rotors]
     heights = _heights(noise.channels, rotors)
     supplies = supplies_hz(config.machine)
-    candidates = [
-        [
-            each
-            for each in _candidates(noise.channels, heights, rotor, rotors)
-            if not _is_foreign(each, rotor, supplies)
-        ]
-        for rotor in rotors
-    ]
+    candidates = [_own(_candidates(noise.channels, heights, each, rotors), each, supplies) for each in rotors]
     shafts_hz = {each.shaft_hz for found in candidates for each in found if each.shaft_height >= PLAIN_SHAFT}
     own, *others = (
         _likeliest(found, rotor.blades, shafts_hz) for found, rotor in zip(candidates, rotors, strict=True)
@@ -96,6 +89,10 @@ def _is_faint(own: BladePass, other: BladePass, noise: Noise) -> bool:
     usual = noise.least_usual(own.channel, BLADE_PASS, own.shaft_hz) or 0
     faint = min(FAINT * other.velocity, INTACT * usual or math.inf)
     return own.velocity < max(faint, LOST * min(usual, other.velocity))
+
+
+def _own(lines: Sequence[BladePass], rotor: _Rotor, supplies: Sequence[float]) -> list[BladePass]:
+    return [each for each in lines if not _is_foreign(each, rotor, supplies)]
 
 
 def _is_foreign(line: BladePass, rotor: _Rotor, supplies: Sequence[float]) -> bool:
@@ -126,7 +123,7 @@ def _candidates(
 ) -> list[BladePass]:
     """The peaks that have a 1× line at their frequency over the blades, or that lie where they are expected.
 
-    A peak is another order of a shaft if a far higher line lies at its frequency over that order.
+    Elsewhere, a peak is another order of a shaft if a far higher line lies at its frequency over that order.
     """
     step_hz, inner, blades = channels[0].spectrum.step_hz, heights[1:-1], rotor.blades
     peaks = np.flatnonzero((inner >= PROMINENT) & (inner >= heights[:-2]) & (inner > heights[2:])) + 1
@@ -142,7 +139,7 @@ def _candidates(
     rivals, shafts = np.max([height_over(order) for order in orders], axis=0), height_over(blades)
     shafts_hz = exact * step_hz / blades
     expected = abs(shafts_hz - rotor.expected_hz) < SAME_SPEED * rotor.expected_hz
-    fits = (expected | (shafts >= PROMINENT)) & (rivals <= np.maximum(shafts / SKIRT, PROMINENT))
+    fits = expected | ((shafts >= PROMINENT) & (rivals <= shafts / SKIRT))
     columns = (each[fits].tolist() for each in (peaks, shafts_hz, heights[peaks], shafts, expected))
     return [
         BladePass(hz, _velocity(channel, peak), height, shaft_height, channel, is_expected)

@@ -2,13 +2,13 @@
 little noise."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import geometric_mean
 from typing import NamedTuple
 
 from edge.diagnose.baseline.features import Feature, HealthyRange
 from edge.diagnose.baseline.law import USUAL_POWER, Point
-from edge.diagnose.baseline.learning import Baseline, Reference
+from edge.diagnose.baseline.learning import Baseline, Reference, Statistic
 from edge.diagnose.measure import FLOW, Measured
 from edge.diagnose.sensors.check import RUNNING_G
 from edge.records import M_S2_PER_UNIT
@@ -17,6 +17,8 @@ INTACT = 0.6
 """Tuned. Load and weather leave at least this share of a running fan's noise."""
 NOISY = 1.8
 """Tuned. Stall multiplies the flow noise by more than this, and a damper seldom does."""
+BEARING_POWER = 1.5
+"""Convention. The noise of rolling grows with a power of the speed between 1 and 2."""
 LOST = 0.25
 """Convention: 12 dB under the least that is usual. The fan has stopped, or the sensor does not hear it."""
 
@@ -53,6 +55,11 @@ class Noise:
         return max((each.rms for each in self.channels), default=0.0)
 
     @property
+    def rolling(self) -> float:
+        """The bearings' noise, which blasts, knocks and neighbours leave as it is."""
+        return max((each.floors[each.high_floor] for each in self.channels), default=0.0)
+
+    @property
     def fastest_learnt_hz(self) -> float:
         return max((state.point.rpm or 0 for state in self._baseline.states), default=0) / 60
 
@@ -86,13 +93,20 @@ class Noise:
     def speed_hz(self, full_hz: float) -> float | None:
         """A rough speed, from the slowest one that was learnt. `full_hz` stands in for an unknown one."""
         for state in sorted(self._baseline.states, key=lambda state: state.point.rpm or math.inf):
-            learnt = (state.subjects.get(each.subject, {}) for each in self.channels)
-            usual = (
-                {f: HealthyRange(each.mean, each.mean, math.inf) for f, each in own.items()} for own in learnt
-            )
-            if ratios := [ratio.mean for ratio in map(_ratio, self.channels, usual) if ratio]:
-                return (state.point.rpm or 60 * full_hz) / 60 * max(ratios) ** (1 / USUAL_POWER)
+            shares = (_speed_share(each, state.subjects.get(each.subject, {})) for each in self.channels)
+            if share := max(shares, default=0):
+                return (state.point.rpm or 60 * full_hz) / 60 * share
         return None
+
+
+def _speed_share(channel: Measured, learnt: Mapping[Feature, Statistic]) -> float:
+    """The speed that would give this noise, over the speed at which it was learnt. 0 if it was not."""
+    shares = [
+        (channel.floors[band] / math.exp(learnt[band].mean)) ** (1 / power)
+        for band, power in ((FLOW, USUAL_POWER), (channel.high_floor, BEARING_POWER))
+        if band in learnt
+    ]
+    return geometric_mean(shares) if shares else 0.0
 
 
 def _least(band: HealthyRange) -> float:

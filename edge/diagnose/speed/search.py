@@ -17,6 +17,8 @@ FEWEST_TURNS = 8
 MOST_PEAKS = 4
 NEAR = (0.92, 1.04)
 """Derived: a motor runs up to 8 % under a nominal speed that was given without its slip."""
+SAME_SPEED = (0.97, 1.03)
+"""Derived: wider than the errors of two sources of one speed together."""
 CREEP = (0.98, 1.02)
 """Convention. A belt creeps on its pulleys, so a ratio of speeds only says where to look."""
 MISTAKEN = (0.87, 1.13)
@@ -35,6 +37,8 @@ LEAST_SCORE_WITHOUT_FUNDAMENTAL = 4.0
 """Tuned. Higher harmonics alone are more often a bearing's."""
 PLAIN_SHAFT = 100.0
 """Convention: 20 dB over the noise, for a line that is taken for the shaft far from where it was expected."""
+EXACT_BINS = 0.2
+"""Derived: the frequency of a plain line can be read to this share of a bin."""
 PLAINER = 2.0
 """Tuned. Harmonics at an unexpected speed need this many times the score of those at the expected one."""
 
@@ -42,12 +46,15 @@ PLAINER = 2.0
 class ShaftSearch:
     """The search in the spectra of the sensors on one shaft.
 
-    `blades` is 0 unless that shaft carries the impeller.
+    `blades` is 0 unless that shaft carries the impeller. The lines at `foreign_hz` are left out.
     """
 
-    def __init__(self, spectra: Sequence[Spectrum], machine: Machine, blades: int) -> None:
+    def __init__(
+        self, spectra: Sequence[Spectrum], machine: Machine, blades: int, foreign_hz: Sequence[float] = ()
+    ) -> None:
         self._spectra, self._machine, self._blades = spectra, machine, blades
         self._step_hz = spectra[0].step_hz
+        self._foreign = [round(hz / self._step_hz) + side for hz in foreign_hz for side in (-1, 0, 1)]
         self._prominence: Floats = np.empty(0, np.float32)
 
     def near(self, expected_hz: float, shares: tuple[float, float] = NEAR) -> Comb | None:
@@ -76,10 +83,32 @@ class ShaftSearch:
         )
         return max(shafts, key=lambda comb: comb.score, default=None)
 
-    def in_part(self, last_hz: float) -> Comb | None:
+    def lines_beside(self, hz: float, full_hz: float) -> tuple[float, ...]:
+        """The plain lines that could be taken for a shaft at another speed, but have no blade pass."""
+        whole = ShaftSearch(self._spectra, self._machine, self._blades) if self._foreign else self
+        return tuple(
+            each
+            for each in whole._peaks_hz(full_hz or hz, ON_A_DRIVE)
+            if abs(each - max(round(each / hz), 1) * hz) > 2 * self._step_hz + (CREEP[1] - 1) * each
+            and whole._height(each) >= PLAIN_SHAFT
+            and not (
+                each > hz and whole.has_blade_pass(comb := whole._comb_at(each)) and whole.is_exact(comb)
+            )
+        )
+
+    def may_be_double(self, comb: Comb) -> bool:
+        """Whether a shaft at half of that speed shows its third harmonic or its blade pass."""
+        return any(self._height(order * comb.hz / 2) >= PLAIN_SHAFT for order in (3, self._blades) if order)
+
+    def is_exact(self, comb: Comb) -> bool:
+        """Whether the first line lies where the higher ones put it. Lines that meet by chance seldom do."""
+        (at,) = between_bins(self._lines(comb.hz), np.array([round(comb.hz / self._step_hz)]))
+        return bool(abs(at - comb.hz / self._step_hz) < EXACT_BINS)
+
+    def in_part(self, last_hz: float, step: float = SPEED_STEP) -> Comb | None:
         """A blast or a stall may hide the low harmonics, and a hunting drive smears the high ones."""
-        comb = self._comb_near(last_hz)
-        return comb if comb.harmonics[:1] in ((1,), (self._blades,)) else None
+        comb = self._comb_near(last_hz, step)
+        return comb if comb.harmonics[:1] in ((1,), (self._blades,)) or has_fundamental(comb) else None
 
     def largest(self, expected_hz: float, shares: tuple[float, float]) -> Comb | None:
         """Far from the expected speed, only the largest velocity line can be the shaft's."""
@@ -91,13 +120,17 @@ class ShaftSearch:
         return {1, self._blades} <= set(comb.harmonics)
 
     def outweighs(self, comb: Comb, held: Comb) -> bool:
-        """Whether `comb` is a better speed than one that shows only `in_part`.
+        """Whether `comb`, which has a blade pass, is a better speed than one that shows `in_part`.
 
-        If the held speed shows its first harmonic, the search has already compared the two and chosen `comb`.
+        What looks like one's blade pass may be a harmonic of the other.
         """
-        line_hz = self._blades * held.hz
-        explained = any(abs(order * comb.hz - line_hz) < self._step_hz for order in comb.harmonics)
-        return explained or 1 in held.harmonics or comb.score > PLAINER * held.score
+        if self._blades not in held.harmonics or self._explains(comb, held):
+            return not self._explains(held, comb) or comb.hz > held.hz
+        return comb.score > PLAINER * held.score
+
+    def _explains(self, comb: Comb, other: Comb) -> bool:
+        line_hz = self._blades * other.hz
+        return any(abs(order * comb.hz - line_hz) < 2 * self._step_hz for order in comb.harmonics)
 
     def follow(self, comb: Comb | None, expected_hz: float) -> Rotation | None:
         """The shaft's angle through the frame. A hunting drive smears the harmonics, but not the first."""
@@ -175,10 +208,10 @@ class ShaftSearch:
     def _comb_at(self, hz: float) -> Comb:
         return self._comb(hz, self._step_hz)
 
-    def _comb_near(self, last_hz: float) -> Comb:
+    def _comb_near(self, last_hz: float, step: float = SPEED_STEP) -> Comb:
         if not FEWEST_TURNS * self._step_hz <= last_hz <= self._spectra[0].top_hz / 2:
             return Comb(last_hz, 0.0, ())
-        return self._comb(last_hz, SPEED_STEP * last_hz)
+        return self._comb(last_hz, step * last_hz)
 
     def _comb(self, hz: float, reach_hz: float) -> Comb:
         return best_comb(
@@ -195,6 +228,7 @@ class ShaftSearch:
         if len(self._prominence) * self._step_hz < min(top_hz, self._spectra[0].top_hz):
             self._prominence = np.max([spectrum.prominence(top_hz) for spectrum in self._spectra], axis=0)
             _turn_down_hum(self._prominence, self._step_hz, self._machine)
+            self._prominence[[at for at in self._foreign if at < len(self._prominence)]] = 1
         return self._prominence
 
     def _peaks_hz(self, expected_hz: float, shares: tuple[float, float]) -> list[float]:
@@ -205,6 +239,7 @@ class ShaftSearch:
             return []
         velocity = sum(spectrum.power[bins] for spectrum in self._spectra) / bins**2
         peaks = np.flatnonzero((velocity[1:-1] >= velocity[:-2]) & (velocity[1:-1] > velocity[2:])) + 1
+        peaks = peaks[[at not in self._foreign for at in bins[peaks]]] if self._foreign else peaks
         return (bins[peaks[np.argsort(-velocity[peaks])[:MOST_PEAKS]]] * self._step_hz).tolist()
 
     def _velocity_at(self, hz: float) -> float:
@@ -217,16 +252,22 @@ def has_fundamental(comb: Comb | None) -> bool:
     return comb is not None and 1 in comb.harmonics and len(comb.harmonics) >= 3
 
 
+def is_same_speed(hz: float, other_hz: float | None) -> bool:
+    return bool(other_hz and SAME_SPEED[0] < hz / other_hz < SAME_SPEED[1])
+
+
 def follows(comb: Comb, last_hz: float | None) -> bool:
     return bool(last_hz and abs(comb.hz / last_hz - 1) <= SPEED_STEP)
 
 
-def shaft_search(spectra: Mapping[str, Spectrum], config: Config) -> tuple[ShaftSearch, float]:
+def shaft_search(
+    spectra: Mapping[str, Spectrum], config: Config, foreign_hz: Sequence[float] = ()
+) -> tuple[ShaftSearch, float]:
     """On the impeller's shaft if any sensor sits there, and else on the first's. With that shaft's ratio."""
     ratios = {name: config.sensor(name).shaft_ratio for name in spectra}
     ratio, machine = 1.0 if 1.0 in ratios.values() else next(iter(ratios.values())), config.machine
     own = [spectrum for name, spectrum in spectra.items() if ratios[name] == ratio]
-    return ShaftSearch(own, machine, (machine.blades or 0) * (ratio == 1)), ratio
+    return ShaftSearch(own, machine, (machine.blades or 0) * (ratio == 1), foreign_hz), ratio
 
 
 def first_speed_rpm(samples: Samples, stream: Stream, config: Config) -> float | None:
@@ -287,7 +328,7 @@ def _anchored(
         if not len(bins) or prominence[bins].max() < 2 * PROMINENT:
             continue
         (at,) = between_bins(prominence, bins[[prominence[bins].argmax()]]) * step_hz / order
-        if abs(at - comb.hz) <= (slack_hz := 0.2 * step_hz / order):
+        if abs(at - comb.hz) <= (slack_hz := EXACT_BINS * step_hz / order):
             return comb
         anchored = best_comb(prominence, step_hz, at - slack_hz, at + slack_hz, blades)
         # A neighbour's line may be the largest, but it does not have our blade pass.

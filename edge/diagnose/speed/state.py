@@ -9,7 +9,7 @@ from functools import cached_property
 from edge.config import Config
 from edge.diagnose.frames import FanState, Frame, PlantValues
 from edge.diagnose.limits import SMALL_MM_S
-from edge.diagnose.speed.estimates import Confidence, Estimate, SpeedEstimator
+from edge.diagnose.speed.estimates import STEADY_DRIFT, Confidence, Estimate, SpeedEstimator
 from edge.diagnose.speed.noise import INTACT, LOST, Noise, NoiseRatio
 from edge.diagnose.speed.search import SPEED_STEP
 from edge.records import Assessment, Finding, Samples, Stream
@@ -69,6 +69,11 @@ class Speed:
     def settled(self) -> bool:
         """Whether the fan runs at a steady speed."""
         return self.state != "stopped" and not self.moving
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether the speed was measured, and holds well enough to leave each line in its own bins."""
+        return self.measured and self.settled and self.estimate.drift < STEADY_DRIFT
 
     @property
     def warp(self) -> Samples | None:
@@ -293,9 +298,8 @@ class RunState:
         driven = estimate.confidence == Confidence.COUNTED or estimate.commanded_hz
         reason = _QUIET if all_quiet and not driven else self._reason
         findings, absent = step.findings, step.absent
-        if plant.running is False or (
-            self.speed.state != "stopped" and (driven or (absent and not all_quiet))
-        ):
+        runs = self.speed.state != "stopped" and (driven or (absent and not all_quiet))
+        if plant.running is False or runs:
             absent |= {STOPPED}
         if reason or self.speed.moving:
             # One sensor of a fan that stands or coasts hears far less than another.
