@@ -70,6 +70,8 @@ def fleet(
     from edge.fleet.memory import Memory, memory_file
 
     urls = [*(notify or ()), *(_urls_in(notify_file) if notify_file else ())]
+    if notify_file and not urls and web is None:
+        raise ConfigError(f"{notify_file}: should hold Apprise URLs, one on each line")
     keeps_running = web is not None or bool(urls)
     if sum((as_json, keeps_running, forget is not None)) > 1:
         raise ConfigError("give only one of --json, --forget, and --web or --notify")
@@ -96,9 +98,9 @@ def _urls_in(file: Path) -> list[str]:
             is_too_long = bool(stream.read(1))
     except OSError as error:
         raise ConfigError(f"{file}: {error.strerror}") from None
-    if is_too_long or not (urls := [line for line in lines if line and not line.startswith("#")]):
+    if is_too_long:
         raise ConfigError(f"{file}: should hold a few Apprise URLs, one on each line")
-    return urls
+    return [line for line in lines if line and not line.startswith("#")]
 
 
 def _list(config: "Config", fans: "Fleet", memory: "Memory", as_json: bool) -> None:
@@ -142,6 +144,7 @@ def _forget(config: "Config", memory: "Memory") -> None:
 def _watch(
     config: "Config", fans: "Fleet", memory: "Memory", port: int | None, urls: list[str], repeat_s: float
 ) -> None:
+    from edge.daemon import notify
     from edge.daemon.signals import stop_on_signal
     from edge.fleet.watch import Watch
 
@@ -153,10 +156,14 @@ def _watch(
             notifier = stack.enter_context(closing(Notifier(services(urls), memory, repeat_s)))
             names = ", ".join(service.name for service in notifier.services)
             print(f"Sending messages to address {names}", file=sys.stderr)
+        else:
+            print("No messages are sent, because no address is given", file=sys.stderr)
         watch = Watch(fans, memory, notifier)
         if port is not None:
             from edge.fleet.page import FleetPage
 
             page = stack.enter_context(closing(FleetPage(watch, config.web.address, port, config.web.hosts)))
             print(f"The fleet's page is at {page.url}", file=sys.stderr)
-        watch.follow(config.mqtt, stop)
+        systemd = notify.Notifier()
+        systemd.send("READY=1")
+        watch.follow(config.mqtt, stop, systemd.progress)

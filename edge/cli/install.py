@@ -23,6 +23,8 @@ from edge.shipped import FIRMWARE_CONFIG, SYSTEMD
 app = Typer()
 
 _UNIT = "etc/systemd/system/fanwatch@.service"
+_FLEET_UNIT = "etc/systemd/system/fanwatch-fleet.service"
+_ACCOUNT = "etc/sysusers.d/fanwatch.conf"
 _UNIT_KIND = FileKind("unit", rb".*\nDescription=fanwatch ")
 _DRY_RUN = {"wrote": "would write", "renewed": "would renew", "kept": "kept"}
 _FIRST_TIME = """
@@ -35,11 +37,18 @@ _AGAIN = """
 To run this version, as root:
   systemctl daemon-reload
   systemctl restart fanwatch@{name}"""
+_FLEET = """
+Enter the broker in /etc/fanwatch/fleet/fleet.toml, and the addresses in fleet.notify, then as root:
+  systemd-sysusers
+  systemctl daemon-reload
+  systemctl enable fanwatch-fleet
+  systemctl restart fanwatch-fleet"""
 
 
 @app.command()
 def install(
-    name: Annotated[str, Argument(help="The fan's name, and its service's.")] = "fan",
+    name: Annotated[str | None, Argument(help="The fan's name, and its service's. Default: fan.")] = None,
+    fleet: Annotated[bool, Option("--fleet", help="Install the service of `fleet` instead.")] = False,
     root: Annotated[Path, Option(metavar="DIR", help="Write under this folder instead of /.")] = Path("/"),
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be written.")] = False,
     compiling: Annotated[
@@ -48,17 +57,22 @@ def install(
     as_json: options.Json = False,
 ) -> None:
     """Write the systemd unit and a starter configuration for one fan. Run it again after an upgrade."""
+    if fleet and name is not None:
+        raise ConfigError("--fleet takes no fan's name; install the fan with a command of its own")
+    name = "fan" if name is None else name
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
         raise ConfigError(f"{name!r} cannot name a service; use up to 64 letters, digits, - and _")
     program = Path(sysconfig.get_path("scripts"), "fanwatch")
     config_file = root / f"etc/fanwatch/{name}.toml"
-    next_steps = _AGAIN if os.path.lexists(config_file) else _FIRST_TIME
+    files = _fleet_files(program) if fleet else _fan_files(name, program)
+    next_steps = _FLEET if fleet else _AGAIN if os.path.lexists(config_file) else _FIRST_TIME
     with _readable_by_all():
         steps: dict[Path, Callable[[], str]] = {
-            root / place: partial(_put, root / place, text, mode, place == _UNIT, dry_run)
-            for place, (text, mode) in _files(name, program).items()
+            root / place: partial(_put, root / place, text, mode, place in (_UNIT, _FLEET_UNIT), dry_run)
+            for place, (text, mode) in files.items()
         }
-        for path, step in (steps | _sound_access(root, name, config_file, dry_run)).items():
+        steps |= {} if fleet else _sound_access(root, name, config_file, dry_run)
+        for path, step in steps.items():
             try:
                 action = step()
             except OSError as error:
@@ -68,7 +82,7 @@ def install(
                 print_json({"file": str(path), "action": action})
             else:
                 print(f"{action:13}{path}", flush=True)
-        if compiling and not dry_run:
+        if compiling and not (dry_run or fleet):
             cache = root / SERVICE_CACHES.relative_to("/") / name
             if cause := compile_ahead(config_file, cache):
                 _warn(f"Nothing was compiled, and the service may fail in the same way: {cause}")
@@ -80,14 +94,26 @@ def install(
         print(next_steps.format(name=name, program=program))
 
 
-def _files(name: str, program: Path) -> dict[str, tuple[str, int]]:
+def _fan_files(name: str, program: Path) -> dict[str, tuple[str, int]]:
     rig = (FIRMWARE_CONFIG / "mine-fan.toml").read_text("utf-8")
     naming = f'name = "{name}"\nstate = "/var/lib/fanwatch/{name}"'
     return {
         _UNIT: (unit_text(program), 0o644),
-        "etc/sysusers.d/fanwatch.conf": ((SYSTEMD / "fanwatch.sysusers.conf").read_text("utf-8"), 0o644),
+        _ACCOUNT: ((SYSTEMD / "fanwatch.sysusers.conf").read_text("utf-8"), 0o644),
         f"etc/fanwatch/{name}.toml": (rig.replace('name = "main-fan"', naming), 0o644),
         f"etc/fanwatch/{name}.mqtt-password": ("", 0o600),
+    }
+
+
+def _fleet_files(program: Path) -> dict[str, tuple[str, int]]:
+    """They have a folder of their own, so that they are not taken for a fan's."""
+    addresses = "# One Apprise URL on each line, such as mailtos://USER:PASSWORD@HOST?to=ADDRESS\n"
+    return {
+        _FLEET_UNIT: (unit_text(program, Path(_FLEET_UNIT).name), 0o644),
+        _ACCOUNT: ((SYSTEMD / "fanwatch.sysusers.conf").read_text("utf-8"), 0o644),
+        "etc/fanwatch/fleet/fleet.toml": ((SYSTEMD / "fleet.toml").read_text("utf-8"), 0o644),
+        "etc/fanwatch/fleet/fleet.mqtt-password": ("", 0o600),
+        "etc/fanwatch/fleet/fleet.notify": (addresses, 0o600),
     }
 
 
@@ -133,7 +159,7 @@ def _unit_action(path: Path, text: str) -> str:
         return "renewed"
     _warn(
         f"{path} was changed by hand, so it is not renewed and may still start another version."
-        " Move your changes to `systemctl edit fanwatch@`, delete the file, and run this again."
+        f" Move your changes to `systemctl edit {path.stem}`, delete the file, and run this again."
     )
     return "kept"
 

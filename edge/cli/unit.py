@@ -12,9 +12,9 @@ _MARK = "# `fanwatch install` renews this file unless it is edited: use `systemc
 _FIRST_RELEASE = "49e3a19116ec0d20cf4c8595be5f416881fd167299b5a910427d410f953b02ce"
 
 
-def unit_text(program: Path) -> str:
+def unit_text(program: Path, name: str = "fanwatch@.service") -> str:
     command = f'"{program.as_posix().replace("%", "%%")}"'
-    text = (SYSTEMD / "fanwatch@.service").read_text("utf-8").replace(_SHIPPED_COMMAND, command)
+    text = (SYSTEMD / name).read_text("utf-8").replace(_SHIPPED_COMMAND, command)
     return f"{_MARK}{_checksum(text)}\n{text}"
 
 

@@ -1,6 +1,7 @@
 """Follows the broker until it is stopped, for the page and for `--notify`."""
 
 import time
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from threading import Event
@@ -59,8 +60,10 @@ class Watch:
         storage = self._memory.problem and "fans and messages cannot be stored; see the log"
         return list(filter(None, [storage, self.notifier.problem if self.notifier else None]))
 
-    def follow(self, settings: Mqtt, stop: Event) -> None:
+    def follow(self, settings: Mqtt, stop: Event, progress: Callable[[], None] = lambda: None) -> None:
+        """`progress` is called for as long as this has not hung, even while the broker is lost."""
         while not stop.is_set():
+            progress()
             try:
                 with closing(listen(settings, self._fleet)) as turns:
                     refresh_at_s = LISTEN_S
@@ -72,6 +75,7 @@ class Watch:
                                 READING if reading and self.listing.lost and age_s < LONGEST_READ_S else None
                             )
                             refresh_at_s = age_s + REFRESH_S
+                            progress()
             except FanwatchError as error:
                 if str(error) != self.listing.lost:
                     log.warning("the fleet is not being followed", why=str(error))

@@ -168,7 +168,13 @@ def test_a_service_watches_on_without_a_page_whose_port_is_taken(tmp_path, fanwa
 )
 def test_systemd_accepts_the_unit_as_shipped_and_as_installed(tmp_path, fanwatch):
     assert fanwatch("install", "--root", tmp_path, "--no-compile").code == 0
+    assert fanwatch("install", "--root", tmp_path, "--fleet").code == 0
     for folder in (SYSTEMD, tmp_path / "etc/systemd/system"):
-        command = ["systemd-analyze", "verify", folder / "fanwatch@.service"]
+        command = [
+            "systemd-analyze",
+            "verify",
+            folder / "fanwatch@.service",
+            folder / "fanwatch-fleet.service",
+        ]
         result = subprocess.run(command, capture_output=True, text=True, env={"PATH": os.environ["PATH"]})
         assert result.returncode == 0 and "fanwatch" not in result.stderr, result.stderr

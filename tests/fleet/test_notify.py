@@ -1,13 +1,17 @@
 """`fleet --notify`, from a real uplink through a real broker to mail and HTTP servers on loopback."""
 
 import json
+import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from secrets import token_hex
+from string import Template
 from threading import Thread
 
 import pytest
@@ -143,6 +147,33 @@ def test_the_command_loses_nothing_when_it_is_killed(broker, hook, tmp_path):
             second.send_signal(signal.SIGTERM)
         assert b"secret" not in second.stderr.read()
     assert (second.returncode, [body["title"] for body in hook.accepted]) == (0, ["north: ball"])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="systemd needs Linux")
+def test_the_installed_service_starts_feeds_its_watchdog_and_sends(broker, hook, fanwatch, tmp_path):
+    assert fanwatch("install", "--fleet", "--root", tmp_path).code == 0
+    folder = tmp_path / "etc/fanwatch/fleet"
+    assert (folder / "fleet.notify").stat().st_mode & 0o777 == 0o600
+    settings = (folder / "fleet.toml").read_text().replace("/var/lib", str(tmp_path))
+    login = f'[mqtt]\nurl = "{broker.url}"\nprotocol = "3.1.1"'
+    (folder / "fleet.toml").write_text(settings.replace("[mqtt]", login))
+    (tmp_path / "notify").write_text((folder / "fleet.notify").read_text() + hook.url)
+    unit = (tmp_path / "etc/systemd/system/fanwatch-fleet.service").read_text()
+    words = re.search(r'ExecStart=".*" (.*)', unit)[1].replace("/etc", f"{tmp_path}/etc")
+    words = Template(words).substitute(CREDENTIALS_DIRECTORY=tmp_path, FLEET_OPTIONS="--web 0").split()
+    retain(broker.subscribe("nothing").client, health("north", valid_for_s=600), alarm("north", "ball"))
+    environment = os.environ | {"NOTIFY_SOCKET": f"@{token_hex(8)}", "WATCHDOG_USEC": "1"}
+    command = [sys.executable, "-c", "from edge.cli.main import main; main()", *words]
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(environment["NOTIFY_SOCKET"].replace("@", "\0"))
+        systemd.settimeout(60)
+        with subprocess.Popen(command, env=environment) as service:
+            try:
+                assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+                wait_for(lambda: hook.accepted, 60)
+            finally:
+                service.terminate()
+    assert service.returncode == 0 and list((tmp_path / "fanwatch-fleet").glob("*.db"))
 
 
 def test_metrics_and_healthz_follow_the_broker(broker, hook, quick, tmp_path):
