@@ -20,6 +20,7 @@ from edge.errors import StateError
 from edge.records import Work
 from edge.store.baseline import replace_baseline
 from edge.store.capture_request import CaptureOptions, request_capture
+from edge.store.daemon_state import log_time_s
 from edge.store.folder import owner
 from edge.store.journal_file import read_channels, read_present
 from edge.store.maintenance import WORK, Entry, add_entry, enter
@@ -122,7 +123,7 @@ class RemoteCommands:
         with self._one_at_a_time:
             if command.work:
                 channel = channel_named(read_channels(self._folder), command.channel)
-                log_work(self._folder, Entry(time.time(), command.work, note, channel, by))
+                log_work(self._folder, Entry(log_time_s(self._folder), command.work, note, channel, by))
             elif command.action == "capture":
                 request_capture(self._folder, CaptureOptions(), note, by)
             else:

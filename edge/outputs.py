@@ -13,6 +13,7 @@ from edge.config.bands import band_tag_names
 from edge.config.process import ProcessInput
 from edge.records import ProcessValue, Role
 from edge.status import Health, HealthStatus, Status, health_of
+from edge.store.daemon_state import DaemonState
 from edge.store.journal import Journal
 from edge.tags import Snapshot, Update, blank, snapshot, tags_for
 
@@ -88,6 +89,10 @@ class Context:
         if self._health_status() == "stalled":
             return blank(self.tags, max(time.time(), latest.utc_s), "stale")
         return latest
+
+    def state(self) -> DaemonState:
+        health, utc_s = self.health(), self._latest[1].utc_s if self._latest else time.time()
+        return DaemonState(utc_s, health.coverage, health.not_watched, health.problem)
 
     def set_value(self, process: ProcessInput, number: float | None) -> None:
         """A process value has come in. None, or an impossible number, is bad quality."""

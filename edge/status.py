@@ -6,8 +6,8 @@ from typing import Literal
 
 from edge import __version__
 from edge.alarms.events import AlarmEvent
-from edge.alarms.summary import as_sentences
-from edge.alarms.urgency import UNWATCHED, URGENCIES, URGENCY_OF_COVERAGE, Rank, Urgency, most_urgent
+from edge.alarms.summary import OUT_OF_SERVICE, as_sentences
+from edge.alarms.urgency import UNWATCHED, URGENCY_OF_COVERAGE, Coverage, Urgency, most_urgent
 from edge.alarms.verdicts import ModelStatus
 from edge.config.kinds import KINDS
 from edge.diagnose.frames import FrameReading
@@ -17,7 +17,6 @@ from edge.records import SEVERITIES, Finding, Forecast, ProcessValue
 from edge.wording import time_left
 
 HealthStatus = Literal["starting", "watching", "not_watching", "out_of_service", "stalled"]
-Coverage = Literal["none", "partial", "full"]
 NO_FRAME = "Waiting for a few seconds of unbroken signal"
 
 
@@ -125,20 +124,18 @@ class Health:
         return self.status == "watching" and self.coverage == "full"
 
     @property
+    def not_watched(self) -> str | None:
+        """What is not watched and why, in whole sentences."""
+        how = "Not watched" if self.coverage == "none" else "Only partly watched"
+        return f"{how}: {as_sentences(self.not_assessed)}" if self.not_assessed else None
+
+    @property
     def problem(self) -> str | None:
         return "; ".join(dict.fromkeys(self.problems.values())) or None
 
 
-def present_urgency(alarm: AlarmEvent, coverage: Coverage) -> Urgency:
-    """While no sensor is left, the `sensor` alarm means that the fan is wholly unwatched."""
-    return "unwatched" if alarm.kind == "sensor" and coverage == "none" else alarm.urgency
-
-
 def worst_first(alarms: Iterable[AlarmEvent], coverage: Coverage) -> list[AlarmEvent]:
-    def rank(alarm: AlarmEvent) -> Rank:
-        return alarm.rank._replace(urgency=URGENCIES.index(present_urgency(alarm, coverage)))
-
-    return sorted(alarms, key=rank, reverse=True)
+    return sorted(alarms, key=lambda alarm: alarm.rank.given(coverage), reverse=True)
 
 
 def health_of(state: HealthStatus, status: Status, alarms: Sequence[AlarmEvent]) -> Health:
@@ -195,9 +192,10 @@ def _summary(health: Health, worst: AlarmEvent | None) -> str:
     if worst and worst.state == "shelved":
         alarm.append("The alarm is shelved.")
     if health.status == "out_of_service":
-        return " ".join([*alarm, "The fan is out of service."])
+        said = worst and worst.state == "out_of_service"
+        parts = [*alarm, OUT_OF_SERVICE] if worst and worst.rank.calls else [OUT_OF_SERVICE, *alarm]
+        return " ".join(alarm if said else parts)
     if health.watched or (worst and worst.urgency == URGENCY_OF_COVERAGE[health.coverage]):
         return " ".join(alarm) or ("The fan is on standby." if health.standby else "No alarm is active.")
-    how = "Not watched" if health.coverage == "none" else "Only partly watched"
-    gap = [f"{how}: {as_sentences(health.not_assessed)}"]
+    gap = [health.not_watched] if health.not_watched else []
     return " ".join(gap + alarm if health.urgency in UNWATCHED else alarm + gap)

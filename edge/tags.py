@@ -10,13 +10,13 @@ from functools import reduce
 from typing import Any, Literal, get_args
 
 from edge.alarms.events import AlarmEvent, State
-from edge.alarms.urgency import URGENCIES
+from edge.alarms.urgency import URGENCIES, Coverage
 from edge.config.bands import name_and_unit
 from edge.config.kinds import KINDS, Priority
 from edge.diagnose.frames import Levels
 from edge.diagnose.sensors import CONDITIONS
 from edge.records import SEVERITIES
-from edge.status import Coverage, Health, Status
+from edge.status import Health, Status
 
 Value = float | int | bool | str | None
 Quality = Literal["good", "uncertain", "bad", "stale"]

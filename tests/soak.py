@@ -139,7 +139,7 @@ class Soak:
 
     def _overrun(self):
         self._daq.fail(OVERRUN, times=1)
-        self._until(lambda: any(m["values"]["gaps"]["value"] for _, m in self._messages("/values")[-1:]))
+        self._until(lambda: (latest := self._latest("/values")) and latest["values"]["gaps"]["value"])
 
     def _unplug(self):
         self._daq.unplug()
@@ -226,9 +226,12 @@ class Soak:
     def _messages(self, leaf):
         return [(m.timestamp, json.loads(m.payload)) for m in list(self._received) if leaf in m.topic]
 
+    def _latest(self, leaf):
+        latest = next((m for m in reversed(list(self._received)) if m.topic.endswith(leaf)), None)
+        return latest and json.loads(latest.payload)
+
     def _health(self):
-        latest = next((m for m in reversed(list(self._received)) if m.topic.endswith("/health")), None)
-        return latest and json.loads(latest.payload)["status"]
+        return (latest := self._latest("/health")) and latest["status"]
 
     def _active(self):
         latest = {m.topic: m for m in list(self._received) if "/alarms/" in m.topic}

@@ -50,6 +50,8 @@ def test_alarms_keep_their_order_whichever_is_newer():
 
 
 SLIGHT, MARKED, SEVERE = (alarm("ball", each) for each in ("slight", "marked", "severe"))
+SET_ASIDE, SHELVED = alarm("stopped", state="out_of_service"), replace(SEVERE, state="shelved")
+SHUTDOWN = alarm("velocity_shutdown")
 NO_DAQ = Status(0, daq_problem="unplugged")
 
 
@@ -58,7 +60,7 @@ NO_DAQ = Status(0, daq_problem="unplugged")
     [
         ("watching", status(True), [], "full", "none", "none", "No alarm"),
         ("watching", status(True), [alarm("stall", role="test")], "full", "none", "none", "No alarm"),
-        ("watching", status(True), [replace(SEVERE, state="shelved")], "full", "none", "ball", "Defect"),
+        ("watching", status(True), [SHELVED], "full", "none", "ball", "Defect"),
         ("watching", status(True, False), [SLIGHT], "partial", "partly_unwatched", "ball", "Only partly"),
         ("watching", status(True, False), [MARKED, alarm("sensor")], "partial", "marked", "ball", "Defect"),
         ("watching", status(False), [MARKED, alarm("sensor")], "none", "unwatched", "sensor", "Not watched"),
@@ -68,13 +70,17 @@ NO_DAQ = Status(0, daq_problem="unplugged")
         ("not_watching", NO_DAQ, [SEVERE, alarm("daq")], "none", "severe", "ball", "Defect"),
         ("stalled", status(True), [], "none", "unwatched", "none", "Not watched: The analysis"),
         ("out_of_service", NO_DAQ, [], "none", "none", "none", "The fan is out of service"),
+        ("out_of_service", status(True), [SET_ASIDE], "full", "none", "stopped", "The fan is out of service"),
+        ("out_of_service", status(True), [SHELVED], "full", "none", "ball", "The fan is out of service"),
+        ("out_of_service", status(True), [SET_ASIDE, SHUTDOWN], "full", "shutdown", SHUTDOWN.kind, "Vibr"),
     ],
 )
 def test_health_says_what_is_worst(state, now, alarms, coverage, urgency, worst, begins):
     health = health_of(state, now, alarms)
     assert (health.coverage, health.urgency, health.worst_alarm) == (coverage, urgency, worst)
     assert health.summary.startswith(begins)
-    assert health.watched == (coverage == "full") == (not health.not_assessed)
+    assert (coverage == "full") == (not health.not_assessed)
+    assert health.watched == (coverage == "full" and state == "watching")
 
 
 def test_a_severe_fault_does_not_hide_that_the_fan_is_unwatched():

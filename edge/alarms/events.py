@@ -7,7 +7,16 @@ from typing import Literal, cast
 
 from typing_extensions import TypedDict
 
-from edge.alarms.summary import advice, condition, own_findings, soonest_forecast, summarise, worst_severity
+from edge.alarms.summary import (
+    OUT_OF_SERVICE,
+    advice,
+    condition,
+    headline,
+    own_findings,
+    soonest_forecast,
+    summarise,
+    worst_severity,
+)
 from edge.alarms.urgency import Rank, Urgency, fault_rank, urgency_of
 from edge.config.kinds import KINDS, Priority
 from edge.records import Finding, Forecast, Role, Witness
@@ -210,6 +219,8 @@ class AlarmEvent:
             return f"{'Test ended' if self.role == 'test' else 'Cleared'}: {what}."
         if self.role == "test":
             return f"Test: {what}. It was raised on request, not by the fan."
+        if self.state == "out_of_service":
+            return f"{OUT_OF_SERVICE} This alarm calls no operator: {headline(self.kind, self.findings)}"
         return summarise(self.kind, self.findings, self.dissent)
 
     def payload(self) -> AlarmPayload:

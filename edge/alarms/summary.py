@@ -8,6 +8,7 @@ from edge.records import SEVERITIES, Finding, Forecast
 from edge.wording import time_left
 
 WHEN_SEVERE = "Tell maintenance now, and have the standby fan ready."
+OUT_OF_SERVICE = "The fan is out of service."
 UNCONFIRMED = "Only the model finds this. Ask an analyst to check the spectra before any repair."
 PLAIN_IN_SPECTRUM = frozenset({"unbalance", "misalignment", "looseness", "blade_pass"})
 """The faults that a spectrum shows well. A model's verdict alone never calls for their repair."""
@@ -51,11 +52,17 @@ def condition(kind: str, findings: Sequence[Finding]) -> str:
     return f"{what}, at {channels[0]}{also}"
 
 
+def headline(kind: str, findings: Sequence[Finding]) -> str:
+    """What is wrong, where and how bad it is."""
+    severity = worst_severity(own_findings(kind, findings))
+    return condition(kind, findings) + (f": {severity}." if severity in SEVERITIES else ".")
+
+
 def summarise(kind: str, findings: Sequence[Finding], dissent: str | None = None) -> str:
     """The summary of an alarm whose condition is present, or of the findings in a recording."""
     own = own_findings(kind, findings)
     severity, forecast = worst_severity(own), soonest_forecast(own)
-    sentences = [condition(kind, own) + (f": {severity}." if severity in SEVERITIES else ".")]
+    sentences = [headline(kind, own)]
     if severity == "severe" and (KINDS[kind].group in ("bearing", "rotor", "housing") or kind == "anomaly"):
         sentences.append(WHEN_SEVERE)
     elif forecast and severity != "severe":

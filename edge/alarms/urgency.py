@@ -11,6 +11,7 @@ Urgency = Literal[
 URGENCIES: tuple[Urgency, ...] = get_args(Urgency)
 """The least urgent comes first."""
 
+Coverage = Literal["none", "partial", "full"]
 UNWATCHED: tuple[Urgency, ...] = ("partly_unwatched", "unwatched")
 URGENCY_OF_COVERAGE: dict[str, Urgency] = {"none": "unwatched", "partial": "partly_unwatched", "full": "none"}
 _OF_KIND: dict[str, Urgency] = {
@@ -38,6 +39,11 @@ class Rank(NamedTuple):
     priority: int
     names_cause: bool
     began_s: float
+
+    def given(self, coverage: str) -> "Rank":
+        """While no sensor is left, a faulty sensor means that the fan is wholly unwatched."""
+        wholly = coverage == "none" and URGENCIES[self.urgency] == "partly_unwatched"
+        return self._replace(urgency=URGENCIES.index("unwatched")) if wholly else self
 
 
 def urgency_of(kind: str, severity: str | None, priority: Priority = "medium") -> Urgency:

@@ -43,27 +43,30 @@ def show(
     config_file: options.ConfigFile = None, state: options.StateFolder = None, as_json: options.Json = False
 ) -> None:
     """The alarms that are active, unacknowledged or shelved."""
-    from edge.store.control import call
+    from edge.store.daemon_state import daemon_state
     from edge.store.folder import in_use, is_full
     from edge.store.forecasts import with_stored_forecast
     from edge.store.journal_file import read_notes, read_present, read_remarks
 
     folder = named_folder(config_file, state)
     abnormal = [alarm for alarm in read_present(folder) if alarm.state != "normal"]
-    if not in_use(folder):
+    if daemon := daemon_state(folder):
+        for warning in filter(None, (daemon.not_watched, daemon.problem)):
+            print_error(warning)
+    elif not in_use(folder):
         print_error("no daemon is running, so the fan is not watched; this is the last known state")
-    elif is_full(folder) and call(folder, b"") is None:
+    elif is_full(folder):
         raise StateError(f"{folder}: the daemon does not answer, and the file may lack its newest alarms")
     if read_notes(folder).get("out_of_service"):
         print_error("the fan is out of service, so most of its alarms need no acknowledgement")
-    abnormal.sort(key=lambda alarm: alarm.rank, reverse=True)
+    abnormal.sort(key=lambda alarm: alarm.rank.given(daemon.coverage if daemon else "full"), reverse=True)
     if as_json:
         for alarm in abnormal:
             print_json(alarm.payload())
     elif abnormal:
         print_table(["kind", "active", "state", "priority", "since"], list(map(_row, abnormal)))
         for alarm in (alarm for alarm in abnormal if alarm.active):
-            summary = with_stored_forecast(folder, alarm, time.time()).summary
+            summary = with_stored_forecast(folder, alarm, daemon.utc_s if daemon else time.time()).summary
             print(f"{alarm.kind}: {summary}\n  {alarm.payload()['evidence']}")
             for each in read_remarks(folder, alarm):
                 print(f"  {clock_time(each.utc_s)} {each.by or 'Note'}: {each.note or words(each.change)}")

@@ -46,6 +46,7 @@ def log(
     from edge.alarms.lifecycle import channel_named
     from edge.commands import log_work
     from edge.config.times import parse_utc
+    from edge.store.daemon_state import log_time_s
     from edge.store.maintenance import FILE, WORK, Entry, read_log
 
     folder = named_folder(config_file, state)
@@ -65,9 +66,10 @@ def log(
         raise ConfigError("--from and --to choose what is shown; give the time of a new entry with --at")
     if (kind := re.sub(r"[- ]", "_", kind.lower())) not in (*WORK, "note"):
         raise ConfigError(f"{kind!r} is no kind of entry; the kinds are {', '.join(WORK)} and note")
-    utc_s = time.time() if at is None else parse_utc("--at", at)
-    if not 0 < utc_s <= time.time():
-        raise ConfigError(f"--at {at}: give a past time; it is now {clock_time(time.time())}")
+    now_s = log_time_s(folder)
+    utc_s = now_s if at is None else parse_utc("--at", at)
+    if not 0 < utc_s <= now_s:
+        raise ConfigError(f"--at {at}: give a past time; it is now {clock_time(now_s)}")
     names = _channels(folder, config_file)
     if channel is None and one_line(text).casefold() in map(str.casefold, names):
         raise ConfigError(f"{text} is a sensor: give it with --channel, or the entry is for the whole fan")
@@ -88,14 +90,14 @@ def _channels(folder: Path, config_file: Path | None) -> list[str]:
 
 def _why_only_history(folder: Path, entry: "Entry") -> str | None:
     """Work that is entered late must not clear a fault that came after it."""
-    from edge.store.archive import FAULT_KINDS
+    from edge.config.kinds import MACHINE_FAULTS
     from edge.store.journal_file import read_present
 
     if entry.utc_s < time.time() - RECENT_DAYS * 86_400:
         return f"it is more than {RECENT_DAYS} days old"
     for alarm in read_present(folder):
         here = entry.channel is None or any(each.channel == entry.channel for each in alarm.findings)
-        if alarm.active and here and alarm.kind in FAULT_KINDS and (alarm.since_utc_s or 0) > entry.utc_s:
+        if alarm.active and here and alarm.kind in MACHINE_FAULTS and (alarm.since_utc_s or 0) > entry.utc_s:
             return f"{alarm.kind} began after it"
     return None
 

@@ -106,11 +106,12 @@ class Monitor:
             stack.enter_context(claim(folder, role))
             outboxes = [row.name for row in rows if row.outbox]
             self._journal = stack.enter_context(closing(Journal(folder, config, role, outboxes)))
-            stack.enter_context(control.listen(folder, partial(requests.answer, self._journal)))
+            self.context = context = Context(config, role, self._journal, names)
+            answer = partial(requests.answer, self._journal, context.state)
+            stack.enter_context(control.listen(folder, answer))
             self._log = self._journal.log
             self._journal.note("channels", list(names))
             self._log_settings()
-            self.context = context = Context(config, role, self._journal, names)
             self._history = stack.enter_context(closing(History(folder, config, context.tags)))
             self._resonances = stack.enter_context(closing(ResonanceWatch(folder, config)))
             self._baseline = StoredBaseline(folder, config)

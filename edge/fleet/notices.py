@@ -94,7 +94,7 @@ class NoticeRules:
         notice = Notice(
             title=f"{row.fan}: {news.prefix}{fault_in_words(alarm.name, alarm.channel, alarm.severity)}",
             text=" ".join(filter(None, [alarm.summary, since, row.page])),
-            urgency=0 if alarm.test else alarm.rank.urgency,
+            urgency=0 if alarm.test else alarm.rank.given(row.coverage).urgency,
             urgent=news.urgent,
         )
         self._notices.outbox.add(subject, notice)

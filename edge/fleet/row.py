@@ -70,7 +70,9 @@ def row_of(fan: Fan, now_s: float, absent_hosts: Sequence[str] = ()) -> Row:
     silent = status not in _ANALYSING or not fan.has_all_alarms
     health = fan.health if fan.health and status not in NOT_HEARD else FanHealth(status=status)
     alarms = sorted(
-        known.alarms.values(), key=lambda alarm: (alarm.kind == health.worst_alarm, alarm.rank), reverse=True
+        known.alarms.values(),
+        key=lambda alarm: (alarm.kind == health.worst_alarm, alarm.rank.given(health.coverage or "full")),
+        reverse=True,
     )
     active = [alarm for alarm in alarms if alarm.active and not alarm.test]
     worst = next(iter(active), None)
@@ -98,7 +100,7 @@ def row_of(fan: Fan, now_s: float, absent_hosts: Sequence[str] = ()) -> Row:
         severity=fault.severity if fault else None,
         channel=fault.channel if fault else None,
         since=_since(fault),
-        unwatched_since=last_heard if status in NOT_HEARD else None if watched else _since(gap),
+        unwatched_since=None if watched else _since(gap) or (last_heard if status in NOT_HEARD else None),
         summary=health.summary if health.summary and not silent else _summary(worst, reasons, silent),
         forecast=forecast,
         outlook=health.forecast or _outlook(forecast),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import structlog
 
-from edge.config.kinds import KINDS
+from edge.config.kinds import MACHINE_FAULTS
 from edge.errors import RecordingError
 from edge.records import Block, ProcessValue
 from edge.store import captures, trends
@@ -24,7 +24,6 @@ log = structlog.get_logger()
 # Trends are measured after they are written, so a little is kept free for one batch of them.
 USABLE_SHARE = 0.98
 # The alarms which say that something is wrong with the machine.
-FAULT_KINDS = {name for name, kind in KINDS.items() if kind.group != "monitor"} - {"stopped"}
 
 
 class Archive:
@@ -85,7 +84,7 @@ class Archive:
         self._captured_bytes = _size(stored)
         routines = [each for each in stored if each.kind == ROUTINE]
         alarms = [each for each in stored if each.kind != ROUTINE]
-        evidence = sorted(alarms, key=lambda each: each.kind in FAULT_KINDS or each.kind == MANUAL)
+        evidence = sorted(alarms, key=lambda each: each.kind in MACHINE_FAULTS or each.kind == MANUAL)
         self._give_up(captures.least_missed(routines))
         if self._over():
             self._database.run(trends.shrink)

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from edge.alarms.events import AlarmEvent, iso_utc
-from edge.config.kinds import NAMED_FAULTS
+from edge.config.kinds import MACHINE_FAULTS, NAMED_FAULTS
 from edge.errors import ConfigError, StateError
 from edge.formats import open_recording
 from edge.records import Block
 from edge.store import captures
-from edge.store.archive import FAULT_KINDS
 from edge.store.captures import MANUAL, ROUTINE, Capture
 from edge.store.journal_file import read_events
 from edge.store.spreadsheet import write_csv
@@ -43,7 +42,7 @@ def _examples(folder: Path) -> Iterator[tuple[Capture, str, float]]:
     """Each capture with its label, and the time from which the label holds."""
     alarms: dict[tuple[str, float], list[AlarmEvent]] = {}
     for event in reversed(read_events(folder)):
-        if event.kind in FAULT_KINDS and event.since_utc_s is not None and event.role != "test":
+        if event.kind in MACHINE_FAULTS and event.since_utc_s is not None and event.role != "test":
             alarms.setdefault((event.kind, event.since_utc_s), []).append(event)
     real = [events for events in alarms.values() if events[-1].review != "false"]
     false_ids = {event.id for events in alarms.values() if events[-1].review == "false" for event in events}

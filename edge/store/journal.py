@@ -145,7 +145,7 @@ class Journal:
             self._notes |= {"out_of_service": self.out_of_service, "service_changed_s": utc_s}
             self._notes_saved = False
             self._commit(events)
-        self.log.add_when_possible(Entry(time.time(), request.action, request.note or "", by=request.by))
+        self.log.add_when_possible(Entry(utc_s, request.action, request.note or "", by=request.by))
         return events
 
     def submit(self, request: Request) -> Future[list[AlarmEvent]]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from sqlite3 import Connection, connect
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
@@ -68,6 +68,26 @@ class Unsaved:
     notes: dict[str, Any]
 
 
+class Heading(NamedTuple):
+    """Enough of an event to choose it by. It is much quicker to read than the whole event."""
+
+    id: str
+    seq: int
+    utc_s: float
+    kind: str
+    since_utc_s: float | None
+    change: str
+    active: bool
+    role: str
+    review: str | None
+    severities: list[str | None]
+
+    @classmethod
+    def of(cls, event: AlarmEvent) -> "Heading":
+        fields = (getattr(event, name) for name in cls._fields[:-1])
+        return cls._make([*fields, [finding.severity for finding in event.findings]])
+
+
 def insert(db: Connection, event: AlarmEvent) -> None:
     text = encode(event).decode()
     db.execute("INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?)", (event.id, event.utc_s, text))
@@ -109,6 +129,22 @@ def read_events(
     limit = -1 if most is None else most
     where = f"utc_s BETWEEN ? AND ? {only} ORDER BY n DESC LIMIT ?"
     return _select(folder, where, from_s, to_s, *changes, limit)[:most]
+
+
+def read_headings(folder: Path, from_s: float, to_s: float) -> list[Heading]:
+    """Of the events between two UTC times, without the `updated` ones."""
+    paths = ", ".join(f"'$.{name}'" for name in Heading._fields[:-1])
+    sql = f"""
+        SELECT json_extract(event, {paths}),
+            (SELECT json_group_array(json_extract(value, '$.severity')) FROM json_each(event, '$.findings'))
+        FROM events WHERE utc_s BETWEEN ? AND ? AND json_extract(event, '$.change') != 'updated'
+    """
+    rows = _rows(folder, sql, from_s, to_s)
+    return [Heading._make([*json.loads(fields), json.loads(severities)]) for fields, severities in rows]
+
+
+def read_events_by_id(folder: Path, ids: Collection[str]) -> list[AlarmEvent]:
+    return _select(folder, "id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
 
 
 def read_remarks(folder: Path, alarm: AlarmEvent) -> list[AlarmEvent]:
@@ -169,8 +205,12 @@ def _unsaved(folder: Path) -> Unsaved | None:
 
 
 def _select(folder: Path, where: str, *parameters: object) -> list[AlarmEvent]:
-    """The unsaved events that match, and then the file's. It has none if the very first is unsaved."""
-    sql, unsaved = f"SELECT event FROM events WHERE {where}", _unsaved(folder)
+    return list(_events(_rows(folder, f"SELECT event FROM events WHERE {where}", *parameters)))
+
+
+def _rows(folder: Path, sql: str, *parameters: object) -> list[Any]:
+    """From the unsaved events, and then from the file. It has no events if the very first is unsaved."""
+    unsaved = _unsaved(folder)
     newest = unsaved.events if unsaved else []
     with closing(connect(":memory:")) as memory:
         memory.executescript(LAYOUT.schema)
@@ -180,7 +220,7 @@ def _select(folder: Path, where: str, *parameters: object) -> list[AlarmEvent]:
     if not any(event.seq == 1 for event in newest):
         with _reading(folder) as db:
             rows += db.execute(sql, parameters)
-    return list(_events(dict.fromkeys(rows)))
+    return list(dict.fromkeys(rows))
 
 
 def _notes(db: Connection) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The maintenance log: what was done to the fan and to its monitor. Any process may add to it."""
 
 import math
-import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import astuple, dataclass, replace
@@ -11,6 +10,7 @@ from typing import get_args
 
 from edge.errors import StateError
 from edge.records import Work
+from edge.store.daemon_state import log_time_s
 from edge.store.database import Database, Layout, visit
 from edge.store.folder import advice
 
@@ -121,7 +121,7 @@ def add_entry(folder: Path, entry: Entry, waiting: bool = False) -> Entry:
 def enter(folder: Path, kind: str, text: str = "", by: str | None = None) -> None:
     """Note something that has just been done. It is done all the same if the log cannot be written."""
     with suppress(StateError):
-        add_entry(folder, Entry(time.time(), kind, text, by=by))
+        add_entry(folder, Entry(log_time_s(folder), kind, text, by=by))
 
 
 def read_log(folder: Path, from_s: float = -math.inf, to_s: float = math.inf) -> list[Entry]:

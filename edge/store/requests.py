@@ -1,6 +1,7 @@
 """How an operator's request gets to the journal from another process. The daemon stays its one writer."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import CancelledError, wait
 from contextlib import closing, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from edge.alarms.lifecycle import RefusedError, Request
 from edge.config import Config
 from edge.errors import StateError
 from edge.store import control
+from edge.store.daemon_state import QUESTION, DaemonState
 from edge.store.folder import LOCK_WAIT_S, InUseError, advice, claim, owner
 from edge.store.journal import Journal
 from edge.store.journal_file import decode, encode, read_notes
@@ -31,10 +33,15 @@ def ask(folder: Path, request: Request) -> list[AlarmEvent]:
     return events
 
 
-def answer(journal: Journal, message: bytes) -> bytes:
-    """The daemon's end: a request's events, or why it is refused. No request asks for what is unsaved."""
+def answer(journal: Journal, state: Callable[[], DaemonState], message: bytes) -> bytes:
+    """The daemon's end: a request's events, or why it is refused.
+
+    An empty message asks for what the journal could not save.
+    """
     if not message:
         return encode(journal.unsaved())
+    if message == QUESTION:
+        return encode(state())
     try:
         granted = journal.submit(TypeAdapter(Request).validate_json(message))
         wait([granted], control.ANSWER_S)

@@ -9,10 +9,10 @@ from typing_extensions import TypedDict
 
 from edge import __version__
 from edge.alarms.events import AlarmEvent, AlarmPayload, iso_utc
-from edge.alarms.urgency import Urgency
+from edge.alarms.urgency import Coverage, Urgency
 from edge.commands import Command
 from edge.records import Role
-from edge.status import Coverage, Health, HealthStatus
+from edge.status import Health, HealthStatus
 from edge.tags import HEALTH_TAGS, Quality, Snapshot, Tag, Value
 
 HEALTH_VALID_S = 15.0

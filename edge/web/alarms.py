@@ -4,24 +4,22 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
-from edge.alarms.events import AlarmEvent, Change, ChannelAlarm, State
+from edge.alarms.events import AlarmEvent, ChannelAlarm, State
 from edge.alarms.summary import condition, worst_severity
 from edge.alarms.urgency import fault_rank
+from edge.config.kinds import MACHINE_FAULTS
 from edge.config.times import plain_stamp, stamp, zone
 from edge.errors import StateError
 from edge.records import SEVERITIES
 from edge.status import worst_first
-from edge.store.archive import FAULT_KINDS
-from edge.store.journal_file import read_alarm, read_events, read_present, read_remarks
+from edge.store.journal_file import read_alarm, read_present, read_remarks
 from edge.web.choice import address
 from edge.web.messages import PageUpdate
 from edge.web.parts import Abnormal, Cell, Link, Summary, Table
 from edge.wording import words
 
-MOST_EVENTS, MOST_ROWS = 5000, 200
-_NOT_UPDATES = [change for change in get_args(Change) if change != "updated"]
+MOST_ROWS = 200
 _STATES: dict[State, str] = {
     "unacknowledged": "not acknowledged",
     "returned_unacknowledged": "not acknowledged",
@@ -34,10 +32,14 @@ _STATES: dict[State, str] = {
 
 @dataclass(frozen=True, slots=True)
 class AlarmHistory:
-    """`changes` come oldest first. A `superseded` alarm was followed by another of its kind."""
+    """`changes` come oldest first. A `superseded` alarm was followed by another of its kind.
+
+    `count` is more than 1 if it also stands for older alarms like it, which were too many to read.
+    """
 
     changes: Sequence[AlarmEvent]
     superseded: bool = False
+    count: int = 1
 
     @property
     def latest(self) -> AlarmEvent:
@@ -67,12 +69,17 @@ class AlarmHistory:
     @property
     def is_of_machine(self) -> bool:
         """Whether it is a fault of the machine, and not a test, a stop or a trouble of the monitor."""
-        return self.was_raised and not self.is_test and self.latest.kind in FAULT_KINDS
+        return self.was_raised and not self.is_test and self.latest.kind in MACHINE_FAULTS
 
     @property
     def is_fault(self) -> bool:
         """Something was wrong with the machine, as far as anyone knows."""
         return self.is_of_machine and self.latest.review != "false"
+
+    @property
+    def is_abnormal(self) -> bool:
+        """It is shown in the alarm colour."""
+        return self.latest.active and not self.is_test and self.latest.state != "out_of_service"
 
     @property
     def waits(self) -> bool:
@@ -139,8 +146,8 @@ class AlarmHistory:
         if not latest.summary:
             return Summary(f"{self.name} has never been raised. It was only shelved.", link=evidence)
         if latest.active:
-            set_aside = not (latest.rank.calls or self.is_test)
-            return Summary(latest.summary + f" {self.state}." * set_aside, not self.is_test, evidence)
+            shelved = f" {self.state}." * (latest.state == "shelved")
+            return Summary(latest.summary + shelved, self.is_abnormal, evidence)
         when = f" at {stamp(self.cleared_s)}" if self.cleared_s else ""
         what = f"The alarm was: {condition(latest.kind, latest.findings)}."
         ended = f"The test ended{when}." if self.is_test else f"{self.name} has cleared{when}. {what}"
@@ -159,19 +166,6 @@ def open_alarm(folder: Path, event_id: str) -> AlarmHistory:
     return AlarmHistory(changes, changes[-1].id not in present.values())
 
 
-def read_alarms(folder: Path, until_s: float = math.inf) -> tuple[list[AlarmHistory], float | None]:
-    """As they stood at `until_s`, newest first. With too many to read, also the time they reach back to."""
-    events = read_events(folder, to_s=until_s, most=MOST_EVENTS, changes=_NOT_UPDATES)
-    reach_s = events[-1].utc_s if len(events) == MOST_EVENTS else None
-    present = [each for each in read_present(folder) if each.utc_s <= until_s]
-    changes: dict[tuple[str, float | None], dict[str, AlarmEvent]] = {}
-    for event in sorted([*events, *present], key=lambda event: event.seq):
-        changes.setdefault((event.kind, event.since_utc_s), {})[event.id] = event
-    last = {key[0]: key for key in changes}
-    alarms = [AlarmHistory(list(own.values()), key != last[key[0]]) for key, own in changes.items()]
-    return sorted(alarms, key=lambda alarm: -alarm.began_s), reach_s
-
-
 def abnormal_alarms(update: PageUpdate) -> list[AlarmHistory]:
     """Those that are active or wait for an operator, the most urgent first."""
     events = worst_first(update.alarms, update.health.coverage)
@@ -184,15 +178,11 @@ def with_remarks(folder: Path, alarm: AlarmHistory) -> AlarmHistory:
     return AlarmHistory([*earlier, alarm.latest])
 
 
-def during(alarms: Sequence[AlarmHistory], from_s: float, to_s: float) -> list[AlarmHistory]:
-    return [alarm for alarm in alarms if alarm.began_s <= to_s and alarm.ended_s >= from_s]
-
-
 def alarms_table(alarms: Sequence[AlarmHistory], linked: bool) -> Table:
     """In the order given. Of too many, the active and the worst are kept, and then the first."""
 
     def row(alarm: AlarmHistory) -> list[Cell]:
-        urgent = alarm.latest.active and not alarm.is_test
+        urgent = alarm.is_abnormal
         plain = Abnormal(alarm.name) if urgent else alarm.name
         return [
             Link(alarm.name, alarm.address, abnormal=urgent) if linked else plain,
@@ -208,7 +198,8 @@ def alarms_table(alarms: Sequence[AlarmHistory], linked: bool) -> Table:
     times = f"Began, {zone()}", f"Cleared, {zone()}"
     header = "Alarm", "Sensor", "Severity", "Priority", "State", *times, "Notes"
     places = sorted(range(len(alarms)), key=lambda place: _importance(alarms[place]), reverse=True)
-    caption = f"The worst {MOST_ROWS} of {len(alarms)}" if len(alarms) > MOST_ROWS else ""
+    shown, total = min(len(alarms), MOST_ROWS), sum(alarm.count for alarm in alarms)
+    caption = f"The worst {shown} of {total:,}" if total > shown else ""
     return Table(header, [row(alarms[place]) for place in sorted(places[:MOST_ROWS])], caption)
 
 

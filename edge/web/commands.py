@@ -12,6 +12,7 @@ from edge.commands import LONGEST_COMMAND, Command, RemoteCommands
 from edge.config.history import Web
 from edge.config.kinds import KINDS
 from edge.errors import FanwatchError
+from edge.status import worst_first
 from edge.store.maintenance import TITLES, WORK
 from edge.web.alarms import AlarmHistory
 from edge.web.live import Live
@@ -104,7 +105,7 @@ async def _body(request: Request) -> bytes:
 def _choices(live: Live) -> dict[str, object]:
     """What the form offers. The alarms that are not normal come first, the worst at the top."""
     update = live.update
-    events = sorted(update.alarms if update else (), key=lambda event: event.rank, reverse=True)
+    events = worst_first(update.alarms, update.health.coverage) if update else []
     alarms: dict[str, object] = {}
     for event in events:
         alarm = AlarmHistory([event])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from edge.status import present_urgency
+from edge.alarms.urgency import URGENCIES
 from edge.web.alarms import AlarmHistory, abnormal_alarms
 from edge.web.messages import PageUpdate, Setup
 from edge.web.parts import Abnormal, Cell, Link, Part, Section
@@ -29,8 +29,9 @@ def banner(update: PageUpdate) -> list[Section]:
 def in_banner(update: PageUpdate) -> list[AlarmHistory]:
     """The worst alarm, and each other that an operator must act on at once."""
     alarms, coverage = abnormal_alarms(update), update.health.coverage
-    calling = (each for each in alarms[1:] if each.latest.rank.calls)
-    return [*alarms[:1], *(each for each in calling if present_urgency(each.latest, coverage) in ACT_AT_ONCE)]
+    ranks = ((each, each.latest.rank.given(coverage)) for each in alarms[1:])
+    urgent = (each for each, rank in ranks if rank.calls and URGENCIES[rank.urgency] in ACT_AT_ONCE)
+    return [*alarms[:1], *urgent]
 
 
 def tab_title(setup: Setup, alarms: Sequence[AlarmHistory]) -> str:
@@ -84,7 +85,8 @@ def _running(update: PageUpdate) -> Cell:
     if state is None:
         return Abnormal("Unknown")
     if state == "stopped":
-        return "Standby" if update.health.standby else Abnormal("Stopped")
+        planned = update.health.status == "out_of_service"
+        return "Standby" if update.health.standby else "Stopped" if planned else Abnormal("Stopped")
     name = "Changing speed" if state == "changing" else "Running"
     return f"{name}, {rpm:,.0f} rpm" if rpm else name
 

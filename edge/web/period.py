@@ -18,9 +18,10 @@ from edge.store.trends import HIGH, LIKE_SPEED, Trend, stored_period, stored_tag
 from edge.tags import CHANNEL_TAGS, Tag, tags_for
 from edge.web import period_values as values
 from edge.web import repairs
-from edge.web.alarms import AlarmHistory, alarms_table, during, read_alarms
+from edge.web.alarms import AlarmHistory, alarms_table
 from edge.web.figure import Range
 from edge.web.parts import Abnormal, Cell, Part, Section, Summary, Table
+from edge.web.past_alarms import read_alarms
 from edge.web.references import stored_reference
 from edge.web.report import write_report
 from edge.web.trending import Trends
@@ -105,8 +106,8 @@ def sections(folder: Path, period: Range, linked: bool = False, zoom: Range | No
         for name in channels
         if trend.shares(f"{name}/sensor")
     ]
-    known, reach_s = read_alarms(folder, period[1])
-    alarms = [alarm for alarm in during(known, *period) if alarm.was_raised]
+    alarms = [alarm for alarm in read_alarms(folder, period, (-math.inf, period[1])) if alarm.was_raised]
+    faults_first = sorted(alarms, key=lambda alarm: not alarm.is_of_machine)
     active = [
         AlarmHistory([*alarm.changes[:-1], with_stored_forecast(folder, alarm.latest, period[1])])
         for alarm in alarms
@@ -121,7 +122,7 @@ def sections(folder: Path, period: Range, linked: bool = False, zoom: Range | No
         Section("Bearings", [Table(header, rows, how) if rows else "No values are stored."]),
         Section("What was done", [_log_table(log) if log else "Nothing was entered in the log."]),
         *repairs.sections(trends, log, [each.channel for each in bearings], period),
-        Section("Alarms", _alarms(alarms, linked, reach_s if reach_s and reach_s > period[0] else None)),
+        Section("Alarms", [alarms_table(faults_first, linked) if alarms else "None."]),
         *(_details(each, alarms, trends, zoom or period) for each in bearings),
     ]
 
@@ -152,8 +153,8 @@ def _opening(
         "Time watched": f"{_hours(watched_s)}, {share:.0%}",
         "Running, while watched": _hours(running_s),
         "Starts": values.starts(trend),
-        "Alarms": sum(not alarm.is_test for alarm in alarms),
-        "Of them, faults": sum(alarm.is_fault for alarm in alarms),
+        "Alarms": sum(alarm.count for alarm in alarms if not alarm.is_test),
+        "Of them, faults": sum(alarm.count for alarm in alarms if alarm.is_fault),
     }
     return [*parts, facts]
 
@@ -172,12 +173,6 @@ def _bearing_row(bearing: Bearing, active: Sequence[AlarmHistory]) -> list[Cell]
         f"{grown.title}: {bearing.from_to(grown)}" if notable else None,
         f"good for {0 if good is None else np.nanmean(good):.0%}; {words(str(sensor))} at the end",
     ]
-
-
-def _alarms(alarms: Sequence[AlarmHistory], linked: bool, reach_s: float | None) -> list[Part]:
-    faults_first = sorted(alarms, key=lambda alarm: not alarm.is_of_machine)
-    table = alarms_table(faults_first, linked) if alarms else "None."
-    return [table, f"The journal is read back only to {stamp(reach_s)}."] if reach_s else [table]
 
 
 def _details(bearing: Bearing, alarms: Sequence[AlarmHistory], trends: Trends, period: Range) -> Section:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from edge.config.kinds import MACHINE_FAULTS
 from edge.errors import FanwatchError
 from edge.records import Forecast, Line
 from edge.store import captures
-from edge.store.archive import FAULT_KINDS
 from edge.store.captures import Capture, Notes
 from edge.store.trends import LIKE_SPEED
 
@@ -58,7 +58,7 @@ def stored_reference(folder: Path, until_s: float = math.inf, rpm: float | None 
 
 
 def _stored(folder: Path, until_s: float) -> Iterator[Reference]:
-    kinds = {captures.ROUTINE, *FAULT_KINDS}
+    kinds = {captures.ROUTINE, *MACHINE_FAULTS}
     judged = [each for each in captures.listed(folder) if each.kind in kinds and each.utc_s <= until_s]
     for capture in judged[::-1][:MOST_CAPTURES]:
         with suppress(FanwatchError):

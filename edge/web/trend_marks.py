@@ -1,18 +1,21 @@
 """What happened when, for the plots that have a time axis: alarms and the maintenance log."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from edge.alarms.by_channel import grades, worsened
 from edge.alarms.events import AlarmEvent
 from edge.config.times import stamp
-from edge.store.journal_file import read_events, read_present
 from edge.store.maintenance import read_log
-from edge.web.alarms import MOST_EVENTS, AlarmHistory, own_sensors
+from edge.web.alarms import AlarmHistory, own_sensors
 from edge.web.figure import Range
 from edge.web.marks import Mark
+from edge.web.past_alarms import read_alarms
 
 # Each kind of mark has its own limit, so that weekly stops cannot push a bearing alarm off a plot.
 MOST_FAULTS, MOST_LOG_ENTRIES, MOST_OTHERS = 20, 20, 3
@@ -47,10 +50,12 @@ class TimeMarks:
 
 
 def read_marks(folder: Path, period: Range) -> TimeMarks:
-    events = read_events(folder, *period, MOST_EVENTS, changes=("raised", "worsened"))
-    later = read_events(folder, period[0], most=MOST_EVENTS, changes=("cleared", "confirmed", "marked_false"))
-    last = {(each.kind, each.since_utc_s): each for each in (*reversed(later), *read_present(folder))}
-    alarms = [_in_hindsight(each, last.get((each.kind, each.since_utc_s), each)) for each in events]
+    alarms = [
+        news
+        for alarm in read_alarms(folder, period, (period[0], math.inf))
+        for news in _news(alarm)
+        if period[0] <= news.latest.utc_s <= period[1]
+    ]
     faults = sorted(
         (each for each in alarms if each.is_fault), key=lambda each: each.rank_at_worst, reverse=True
     )
@@ -66,6 +71,17 @@ def read_marks(folder: Path, period: Range) -> TimeMarks:
         list(log),
         [_alarm_mark(each, period) for each in alarms if not each.is_fault],
     )
+
+
+def _news(alarm: AlarmHistory) -> Iterator[AlarmHistory]:
+    """Its raise and each worsening, newest first. A worsening has only the sensors that grew worse."""
+    for before, event in reversed(list(pairwise([None, *alarm.changes]))):
+        if event.change == "worsened" and before:
+            worse = worsened(grades(before.kind, before.findings), grades(event.kind, event.findings))
+            findings = tuple(each for each in event.own_findings if each.channel in worse)
+            yield _in_hindsight(replace(event, findings=findings or event.findings), alarm.latest)
+        elif event.change in ("raised", "worsened"):
+            yield _in_hindsight(event, alarm.latest)
 
 
 def _in_hindsight(event: AlarmEvent, last: AlarmEvent) -> AlarmHistory:

@@ -1,6 +1,7 @@
 """`fanwatch alarms` and `fanwatch tags`."""
 
 import csv
+import socket
 import time
 from contextlib import closing, contextmanager
 from functools import partial
@@ -13,6 +14,7 @@ from edge.cli.proving import prove
 from edge.config import Config, override
 from edge.config.kinds import KINDS
 from edge.store.control import listen
+from edge.store.daemon_state import DaemonState
 from edge.store.folder import claim
 from edge.store.journal import Journal
 from edge.store.journal_file import read_alarm, read_present
@@ -22,12 +24,12 @@ from tests.uplink.rig import alarms, barrier, bodies, change
 
 
 @contextmanager
-def daemon(folder):
+def daemon(folder, *health):
     stop = Event()
     with (
         claim(folder, "live"),
         closing(Journal(folder, Config(), "live")) as journal,
-        listen(folder, partial(answer, journal)),
+        listen(folder, partial(answer, journal, lambda: DaemonState(time.time(), *health or ["full"]))),
     ):
 
         def tick():
@@ -70,6 +72,29 @@ def test_an_operator_works_beside_the_running_daemon(fanwatch, tmp_path):
         rows = list(csv.DictReader(fanwatch("alarms", "export", *state).out.splitlines()))
     assert [row["change"] for row in rows] == ["raised", "acknowledged", "shelved", "unshelved"]
     assert rows[0]["channel"] == "'=DE"
+
+
+def test_the_list_says_what_is_not_watched_and_keeps_the_order_of_the_page(fanwatch, tmp_path):
+    with daemon(tmp_path, "none", "Not watched: DE is flat.", "the broker is lost") as journal:
+        journal.record(change("sensor", severity="flat"), time.time())
+        listed = fanwatch("alarms", "--state", tmp_path, "--json")
+    assert [alarm["kind"] for alarm in listed.json] == ["sensor", "inner_race"]
+    assert "Not watched: DE is flat." in listed.err and "the broker is lost" in listed.err
+
+
+@pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="Windows has a pipe, which leaves no file")
+def test_the_socket_of_a_killed_daemon_stops_no_command_and_no_start(fanwatch, tmp_path, monkeypatch):
+    with daemon(tmp_path):
+        pass
+    monkeypatch.chdir(tmp_path)
+    with socket.socket(socket.AF_UNIX) as left:
+        left.bind(".control")
+    assert "no daemon is running" in fanwatch("alarms", "--state", tmp_path).err
+    assert "is now acknowledged" in fanwatch("alarms", "ack", "--state", tmp_path).out
+    with daemon(tmp_path) as journal:
+        fanwatch("alarms", "out-of-service", "--state", tmp_path)
+        assert journal.out_of_service
+    assert not (tmp_path / ".control").exists()
 
 
 def test_with_the_disk_full_every_command_works_on_what_the_daemon_knows(fanwatch, tmp_path):

@@ -163,6 +163,18 @@ def test_silent_fans_and_older_daemons_take_their_place_in_the_same_order():
     assert rows(health("fan"), now_s=116)[0].status == "silent"
 
 
+def test_a_fan_with_no_sensor_left_lists_that_before_a_marked_fault_and_keeps_its_time_when_silent():
+    since = "2026-04-04T16:30:00.000Z"
+    messages = (
+        health("fan", coverage="none", worst_alarm="cage", not_assessed=["DE is flat."]),
+        alarm("fan", "cage", severity="severe"),
+        alarm("fan", "ball", severity="marked"),
+        alarm("fan", "sensor", since=since),
+    )
+    assert rows(*messages)[0].alarms == ["cage", "sensor", "ball"]
+    assert rows(*messages, now_s=200)[0].unwatched_since == since
+
+
 def test_a_fan_whose_clock_is_wrong_is_believed_once_it_speaks():
     values = Message("fanwatch/fan/values", b'{"values": {}}')
     assert rows(health("fan", retain=True, age_s=3600), values)[0].watched

@@ -236,5 +236,5 @@ def test_kill_9_loses_no_printed_alarm(mosquitto, tmp_path):
 
 def test_a_command_of_a_newer_version_is_refused_and_harms_nothing(tmp_path):
     with opened(tmp_path) as journal:
-        assert b"does not know this command" in answer(journal, b'{"action": "not_yet_invented"}')
+        assert b"does not know this command" in answer(journal, None, b'{"action": "not_yet_invented"}')
         assert (journal.poll(time.time()), journal.problem) == ([], None)

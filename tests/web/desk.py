@@ -3,6 +3,10 @@
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import numpy as np
+import pytest
+
+in_chromium = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+"""For a test that needs only one browser, as when it checks what the server writes."""
 
 DRAWN = """() => [...document.querySelectorAll(".plot")].every((plot) => plot.querySelector(".main-svg"))"""
 SETTLED = """() =>

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from hwsim.fan import ORDERS, RPM
-from tests.web.desk import DRAWN
+from tests.web.desk import DRAWN, in_chromium
 
 # In one step, as the plots are replaced when the capture is complete.
 SPECTRUM = """() => {
@@ -28,7 +28,7 @@ def plot(tab, title):
     return drawn
 
 
-@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+@in_chromium
 def test_the_demo_alarm_appears_opens_its_evidence_and_goes_stale_with_the_daemon(tab, tmp_path):
     command = [sys.executable, "-c", "from edge.cli.main import main; main()", "demo", "--json"]
     command += ["--web", "0", "--seconds", "40", "--state", tmp_path]

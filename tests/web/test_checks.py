@@ -1,6 +1,9 @@
 """The Checks view, in real browsers."""
 
+from tests.web.desk import in_chromium
 
+
+@in_chromium
 def test_the_checks_say_what_claimed_each_and_how_near_it_is(desk, rig):
     desk.go(view="checks", channel=rig.channel_names[0])
     desk.wait_for("depth at the outer race's rate")

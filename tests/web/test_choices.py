@@ -11,9 +11,10 @@ from edge.store.trends import DAY_S
 from edge.web import held
 from hwsim.fan import RPM
 from tests.mosquitto import wait_for
+from tests.web.desk import in_chromium
 from tests.web.history import SLOW_RPM
 
-pytestmark = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+pytestmark = in_chromium
 
 
 def test_one_date_in_from_and_to_is_that_whole_day(desk, rig):

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 import pytest
+from playwright.sync_api import expect
 from starlette.requests import Request as HttpRequest
 
 from edge.alarms.lifecycle import RefusedError
@@ -25,7 +26,7 @@ from hwsim.fan import SETTINGS, SimulatedFan
 from hwsim.replay import Simulation
 from tests.mosquitto import wait_for
 from tests.uplink.rig import change
-from tests.web.desk import Desk
+from tests.web.desk import Desk, in_chromium
 
 WEB = {"port": 0, "commands": True, "upkeep_commands": ["log", "capture"], "user_header": "X-Remote-User"}
 SIGNED = {"X-Remote-User": "Ann", "Content-Type": "application/json"}
@@ -47,9 +48,9 @@ def fan(tmp_path_factory):
         worker.join()
 
 
-def raise_alarm(fan, kind, channel="DE", how="raised"):
+def raise_alarm(fan, kind, channel="DE", how="raised", severity="marked"):
     """Straight into the journal, where the healthy signal leaves it alone."""
-    return fan.journal.record(change(kind, how, channel), fan.snapshot().utc_s)
+    return fan.journal.record(change(kind, how, channel, severity), fan.snapshot().utc_s)
 
 
 def present(fan, kind):
@@ -103,7 +104,7 @@ def proxy(fan):
         yield f"http://127.0.0.1:{port}/main-fan/#view=alarms"
 
 
-@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+@in_chromium
 def test_an_operator_acknowledges_shelves_and_logs_without_a_shell(fan, proxy, tab):
     raise_alarm(fan, "ball")
     tab.goto(proxy)
@@ -134,7 +135,27 @@ def test_an_operator_acknowledges_shelves_and_logs_without_a_shell(fan, proxy, t
     assert (entry.kind, entry.channel, entry.by) == ("greasing", "NDE", "Zoë <b> (page)")
 
 
-@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+@in_chromium
+def test_the_banner_keeps_each_urgent_order_and_is_calm_out_of_service(fan, proxy, tab):
+    def orders(*words):
+        expect(tab.locator("#banner .summary")).to_contain_text(words, timeout=30_000)
+
+    raise_alarm(fan, "velocity_shutdown", severity="severe")
+    raise_alarm(fan, "outer_race", severity="severe")
+    tab.goto(proxy)
+    tab.locator("#banner a", has_text="Outer race at DE, severe").wait_for()
+    orders("then stop this one")
+    raise_alarm(fan, "stall")
+    orders("Look for closed doors", "then stop this one")
+    assert post(fan.page_url, {"action": "out_of_service"})[0] == 200
+    orders("then stop this one")
+    raise_alarm(fan, "velocity_shutdown", how="cleared")
+    orders("The fan is out of service. This alarm calls no operator: The fan is stalling")
+    expect(tab.locator("#banner .abnormal")).to_have_count(0)
+    assert post(fan.page_url, {"action": "return_to_service"})[0] == 200
+
+
+@in_chromium
 def test_the_page_and_its_zoom_are_in_the_configured_zone_and_not_the_browsers(fan, tab):
     start_s = int(fan.snapshot().utc_s) - 600
     typed = datetime.fromtimestamp(start_s, ZoneInfo("Asia/Kolkata")).replace(tzinfo=None).isoformat()

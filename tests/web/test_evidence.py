@@ -82,3 +82,17 @@ def test_an_alarm_that_a_model_raised_is_marked_on_the_sensor_where_it_was_then_
         record(journal, 2, "ball", "updated")
     marks = read_marks(tmp_path, (at(0), at(3)))
     assert ([mark.name for mark in marks.on(["DE"])], marks.on(["NDE"])) == (["ball"], [])
+
+
+def test_a_worsening_is_marked_only_on_the_sensor_that_grew_worse(tmp_path):
+    first, second = (
+        Finding("ball", "ball", "physics", "So.", *at) for at in (("DE", "severe"), ("NDE", "slight"))
+    )
+    with closing(Journal(tmp_path, Config(), "live")) as journal:
+        journal.record(AlarmChange(0, "ball", "raised", 0, (first,)), at(1))
+        journal.record(AlarmChange(0, "ball", "worsened", 0, (first, second)), at(2))
+    marks = read_marks(tmp_path, (at(0), at(3)))
+    assert [[mark.name for mark in marks.on([name])] for name in ("DE", "NDE")] == [
+        ["ball"],
+        ["ball, slight"],
+    ]

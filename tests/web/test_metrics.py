@@ -38,7 +38,12 @@ def test_a_bands_name_is_a_label():
 
 def test_the_names_in_base_units_pass_promtool():
     assert lint(exposed(tag_names=False)) == ""
-    assert "fanwatch_velocity_mm_s" in lint(exposed())
+
+
+def test_promtool_objects_only_to_the_unit_in_a_tags_own_name():
+    complaints = [line.split(" ", 1) for line in lint(exposed()).splitlines()]
+    assert {why for _, why in complaints} == {"metric names should not contain abbreviated units"}
+    assert all(name.endswith(("_mm_s", "_m3_s", "_h")) for name, _ in complaints)
 
 
 def test_the_page_gives_only_base_units_on_request(rig):

@@ -14,6 +14,7 @@ from edge.store.journal import Journal
 from edge.store.trends import DAY_S
 from edge.tags import Snapshot, blank, tags_for
 from edge.web import period
+from edge.web.past_alarms import read_alarms
 from edge.web.references import Reference
 from edge.web.rise import rise_period
 from edge.web.trending import Trends
@@ -133,18 +134,22 @@ def test_a_quarter_is_compared_at_a_speed_that_was_run(tmp_path, speeds):
     assert any(f"of {rpm:,} rpm" in table.caption for rpm in speeds if rpm)
 
 
-def test_the_one_severe_alarm_among_hundreds_is_listed_and_marked(tmp_path):
+def test_the_one_severe_alarm_among_hundreds_of_its_kind_is_listed_counted_and_marked(tmp_path):
     store(tmp_path, range(0, 300 * 3600, 3600), lambda at: {"DE/sensor": "good", VELOCITY.name: 2})
     with closing(Journal(tmp_path, Config(), "live")) as journal:
         for hour in range(230):
-            kind, severity = ("anomaly", "severe") if hour == 3 else ("cage", "slight")
-            findings = (Finding(kind, kind, "physics", "Seen.", "DE", severity),)
+            findings = (
+                Finding("ball", "ball", "physics", "Seen.", "DE", "severe" if hour == 3 else "slight"),
+            )
             for at, change in ((0, "raised"), (60, "cleared")):
-                journal.record(AlarmChange(0, kind, change, 0, findings), START_S + 3600 * hour + at)
-    *_, alarms, sensor = period.sections(tmp_path, (START_S, START_S + 300 * 3600))
+                journal.record(AlarmChange(0, "ball", change, 0, findings), START_S + 3600 * hour + at)
+    opening, *_, alarms, sensor = period.sections(tmp_path, (START_S, START_S + 300 * 3600))
     assert [row[2] for row in alarms.parts[0].rows].count("severe") == 1
-    assert alarms.parts[0].caption == "The worst 200 of 230"
-    assert sensor.parts[0].layout["annotations"][0]["text"] == "<b>anomaly</b>"
+    assert (alarms.parts[0].caption, opening.parts[-1]["Of them, faults"]) == ("The worst 200 of 230", 230)
+    assert "severe" in sensor.parts[0].layout["annotations"][0]["hovertext"]
+    assert len(read_alarms(tmp_path, (START_S, START_S + 300 * 3600))) == 201
+    early = read_alarms(tmp_path, (START_S + 100, START_S + 2.5 * 3600))
+    assert [alarm.began_s - START_S for alarm in early] == [7200, 3600]
 
 
 def test_a_period_has_the_forecast_of_its_end_and_not_that_of_the_last_change(tmp_path):

@@ -2,8 +2,10 @@
 
 from edge.dynamics.sweeps import Resonance, Sweep
 from edge.store.sweeps import add_sweep
+from tests.web.desk import in_chromium
 
 
+@in_chromium
 def test_each_sweep_is_drawn_and_a_move_is_named(desk, rig):
     channel, speeds = rig.channel_names[0], (1400.0, 950.0, 600.0)
     for day, rpm in ((1, 1000.0), (2, 900.0)):

@@ -29,6 +29,7 @@ from edge.web.views.explorer import chosen_rpm
 from hwsim.fan import ORDERS
 from tests.mosquitto import wait_for
 from tests.rig import output_context
+from tests.web.desk import in_chromium
 
 TAGS = tags_for(["DE"])
 
@@ -68,7 +69,8 @@ def test_an_odd_address_gets_a_view_and_no_markup(rig):
     assert (answer.status, "&lt;img&gt;" in answer.text, "<img" in answer.text) == (200, True, False)
 
 
-def test_without_samples_health_fails_and_levels_are_left_out(rig):
+@in_chromium
+def test_without_samples_health_fails_levels_are_left_out_and_the_page_blames_no_sensor(desk, rig):
     wait_for(lambda: rig.get("/healthz").status == 200)
     velocity = "fanwatch_velocity_mm_s", rig.channel_names[1]
     before = wait_for(lambda: velocity in (now := metrics(rig)) and now)
@@ -79,9 +81,10 @@ def test_without_samples_health_fails_and_levels_are_left_out(rig):
         wait_for(lambda: rig.get("/healthz").text == "the cable is out\n")
         assert rig.get("/healthz").status == 503
         assert velocity not in metrics(rig)
-        glance = json.loads(rig.get("/now").text)["glance"]
-        assert all(words in glance for words in ("No samples", "Unknown", "Outer race"))
-        assert "not good" not in glance
+        desk.wait_for("Check the DAQ's power and cable", "#banner")
+        desk.wait_for("No samples", "#glance")
+        glance = desk.text("#glance")
+        assert "Sensors\nUnknown" in glance and "Outer race" in glance
     finally:
         rig.outage, rig.hurry_s = None, 8
     wait_for(lambda: velocity in metrics(rig))

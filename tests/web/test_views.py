@@ -13,7 +13,7 @@ from edge.status import Status
 from edge.store.trends import DAY_S
 from hwsim.fan import ORDERS, RATE_HZ, RPM
 from tests.mosquitto import wait_for
-from tests.web.desk import seconds
+from tests.web.desk import in_chromium, seconds
 
 RISE = "around the alarm"
 
@@ -26,6 +26,7 @@ def open_evidence(desk, rig, kind):
     desk.go(view="alarm", id=rig.history.alarms[kind].id)
 
 
+@in_chromium
 def test_the_banner_says_what_where_how_bad_and_what_to_do(desk, rig):
     desk.wait_for("outer race", "#banner")
     said = desk.text("#banner")
@@ -56,6 +57,7 @@ def test_the_explorer_plots_what_is_chosen_over_any_time(desk, rig):
     assert desk.plot("Velocity").span() == worn.span()
 
 
+@in_chromium
 def test_a_forecast_is_drawn_from_now_up_to_the_severe_level(desk, rig, monkeypatch):
     name, forecast = rig.channel_names[0], Forecast(2, 8, "envelope_g", 4, 0.5, 2)
 
@@ -102,6 +104,7 @@ def test_a_knock_does_not_flatten_the_axis_and_a_hover_has_its_unit(desk, rig):
     assert re.match(r"1\.\d+ mm/s.* UTC", plot.element.locator(".hovertext").text_content())
 
 
+@in_chromium
 def test_an_alarm_is_marked_on_its_own_sensor_and_a_test_as_a_test(desk, rig):
     labels = []
     for name in rig.channel_names:
@@ -127,6 +130,7 @@ def test_among_crowded_marks_the_worst_has_the_first_label(desk, rig):
     assert "<b>inner race, severe</b>" in [mark["text"] for mark in shown[-2:]]
 
 
+@in_chromium
 def test_evidence_shows_a_three_minute_rise_at_a_span_that_fits_it(desk, rig):
     open_evidence(desk, rig, "velocity")
     plot = desk.plot(RISE)
@@ -134,6 +138,7 @@ def test_evidence_shows_a_three_minute_rise_at_a_span_that_fits_it(desk, rig):
     assert np.nanmin(plot.curves[0]["y"]) < 2 and 12.5 < np.nanmax(plot.curves[0]["y"]) < plot.span("y")[1]
 
 
+@in_chromium
 def test_evidence_begins_with_the_present_state(desk, rig):
     open_evidence(desk, rig, "inner_race")
     assert desk.text("main .summary").startswith("Inner race has cleared at")
@@ -219,6 +224,7 @@ def test_the_alarms_list_gives_state_and_severity_and_filters(desk, rig):
     ]
 
 
+@in_chromium
 def test_the_report_for_a_period_begins_with_what_is_wrong(desk):
     desk.go(view="report", span="year")
     assert "outer race" in desk.text("main .summary")
@@ -227,6 +233,7 @@ def test_the_report_for_a_period_begins_with_what_is_wrong(desk):
     )
 
 
+@in_chromium
 def test_the_entropy_view_shows_the_present_curve_without_a_model(desk, rig):
     desk.go(view="entropy")
     desk.wait_for("No model is in use")

@@ -1,7 +1,6 @@
 """In a browser: a monitor that is a minute old, whose fan went far out of balance and was then stopped."""
 
 import re
-import time
 from contextlib import closing
 from threading import Event
 from types import SimpleNamespace
@@ -12,13 +11,13 @@ import pytest
 from edge.cli.watching import LogDisplay
 from edge.config import Config
 from edge.daemon.monitor import Monitor
-from edge.store.maintenance import Entry, add_entry
+from edge.store.maintenance import read_log
 from hwsim.fan import RPM, SETTINGS, SimulatedFan
 from hwsim.replay import Simulation
 from tests.web.conftest import DESKTOP, new_tab
-from tests.web.desk import Desk
+from tests.web.desk import Desk, in_chromium
 
-pytestmark = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+pytestmark = in_chromium
 
 SECONDS = 64
 
@@ -42,7 +41,7 @@ def young(browser, tmp_path_factory):
         desk.tab.goto(monitor.outputs["page"].url)
         desk.wait_for("The fan has stopped", "#banner")
         desk.settle()
-        yield SimpleNamespace(desk=desk, folder=folder)
+        yield SimpleNamespace(desk=desk, folder=folder, ended_s=monitor.context.state().utc_s)
         assert desk.tab.errors == []
 
 
@@ -76,8 +75,9 @@ def test_the_waterfall_of_a_stopped_fan_has_the_markers_of_its_running_speed(you
     assert marks["1×"] == pytest.approx(RPM / 60, rel=0.02)
 
 
-def test_the_report_has_the_time_watched_and_a_new_log_entry(young):
+def test_the_report_has_the_time_watched_and_a_new_log_entry_at_the_replays_time(young, fanwatch):
     young.desk.go(view="report")
     assert 0.75 * SECONDS <= int(re.search(r"Time watched\s+(\d+) s", young.desk.text())[1]) <= SECONDS
-    add_entry(young.folder, Entry(time.time() - 60, "greasing"))
+    assert fanwatch("log", "greasing", "--state", young.folder).code == 0
     young.desk.wait_for("Greased")
+    assert read_log(young.folder)[-1].utc_s == young.ended_s

@@ -11,9 +11,10 @@ from edge.errors import ConfigError
 from edge.records import SEVERITIES
 from edge.store.trends import stored_period
 from edge.web import evidence
-from edge.web.alarms import AlarmHistory, alarms_table, during, rank, read_alarms
+from edge.web.alarms import AlarmHistory, alarms_table, rank
 from edge.web.choice import address
 from edge.web.parts import Abnormal, Controls, Link, Menu, Part, Section
+from edge.web.past_alarms import read_alarms
 from edge.web.views.request import ViewRequest
 from edge.wording import words
 
@@ -46,10 +47,11 @@ def list_view(request: ViewRequest) -> list[Section]:
         from_s, to_s = choice.typed_ends()
     except ConfigError as error:
         return [Section("", [controls, Abnormal(str(error))])]
-    known, reach_s = read_alarms(request.live.setup.folder)
+    known = read_alarms(request.live.setup.folder, (from_s or 0, to_s or math.inf))
+    known.sort(key=lambda alarm: _place(alarm, request.update.health.coverage), reverse=True)
     alarms = [
         alarm
-        for alarm in sorted(during(known, from_s or 0, to_s or math.inf), key=_place, reverse=True)
+        for alarm in known
         if (not state or STATES[state](alarm))
         and (kind in ("", alarm.latest.kind) or (kind == ANY_FAULT and alarm.is_of_machine))
         and (not sensor or sensor in alarm.sensors)
@@ -59,15 +61,15 @@ def list_view(request: ViewRequest) -> list[Section]:
     if alarms:
         parts.append(alarms_table(alarms, linked=True))
     else:
-        parts.append("No alarm matches." if known else "No alarm has been raised.")
-    if reach_s:
-        parts.append(f"This list reaches back to {stamp(reach_s)}. `fanwatch alarms export` has the rest.")
+        parts.append("No alarm matches." if known or from_s or to_s else "No alarm has been raised.")
+    if cut_s := max((alarm.began_s for alarm in known if alarm.count > 1), default=None):
+        parts.append(f"Alarms that came very often are left out before {stamp(cut_s)}. Enter a To for them.")
     return [Section("", parts)]
 
 
-def _place(alarm: AlarmHistory) -> tuple[object, ...]:
+def _place(alarm: AlarmHistory, coverage: str) -> tuple[object, ...]:
     """The active alarms come first, in the banner's order. The newest of the others follow."""
-    return (True, *alarm.latest.rank) if alarm.latest.active else (False, alarm.began_s)
+    return (True, *alarm.latest.rank.given(coverage)) if alarm.latest.active else (False, alarm.began_s)
 
 
 def chosen_case(request: ViewRequest) -> evidence.Evidence:
