@@ -75,12 +75,12 @@ def read_marks(folder: Path, period: Range) -> TimeMarks:
 
 def _news(alarm: AlarmHistory) -> Iterator[AlarmHistory]:
     """Its raise and each worsening, newest first. A worsening has only the sensors that grew worse."""
-    for before, event in reversed(list(pairwise([None, *alarm.changes]))):
-        if event.change == "worsened" and before:
+    for before, event in reversed(list(pairwise([alarm.changes[0], *alarm.changes]))):
+        if event.change == "worsened":
             worse = worsened(grades(before.kind, before.findings), grades(event.kind, event.findings))
             findings = tuple(each for each in event.own_findings if each.channel in worse)
             yield _in_hindsight(replace(event, findings=findings or event.findings), alarm.latest)
-        elif event.change in ("raised", "worsened"):
+        elif event.change == "raised":
             yield _in_hindsight(event, alarm.latest)
 
 
