@@ -127,11 +127,11 @@ def describe(heading: str, unit: str | None = None, full_scale: float | None = N
 
 def time_unit_s(heading: str, unit: str | None = None) -> float | None:
     """Seconds in one unit of a time column: NaN if it does not say, None if it is no time column."""
-    name, in_heading = split_unit(heading)
-    stated, plain_name = SECONDS.get(spelling(unit or in_heading or "")), words(name)
-    if stated or spelling(unit or in_heading or "") in ACCELERATIONS:
-        return stated
-    stem, suffix = plain_name.rpartition(" ")[0], suffix_s(name)
+    column = describe(heading, unit)
+    spelled, plain_name = spelling(column.unit or ""), words(column.name)
+    if spelled in SECONDS or spelled in ACCELERATIONS:
+        return SECONDS.get(spelled)
+    stem, suffix = plain_name.rpartition(" ")[0], suffix_s(column.name)
     if _TIME_NAME.fullmatch(plain_name) or (suffix and _TIME_NAME.fullmatch(stem.removesuffix(" in"))):
         return suffix or math.nan
     return None
@@ -144,8 +144,8 @@ def suffix_s(name: str) -> float | None:
 
 
 def is_frequency(heading: str, unit: str | None = None) -> bool:
-    name, in_heading = split_unit(heading)
-    return bool(_SPECTRUM_NAME.fullmatch(words(name))) or spelling(unit or in_heading or "") in ("hz", "khz")
+    column = describe(heading, unit)
+    return bool(_SPECTRUM_NAME.fullmatch(words(column.name))) or spelling(column.unit or "") in ("hz", "khz")
 
 
 def stated_rate(facts: Facts) -> tuple[float, float, str] | None:

@@ -114,7 +114,8 @@ def _separator(sample: Sequence[str], lines: Sequence[str]) -> str:
             if re.search(r"(^|,)-0,", line) and line in sample:
                 raise Unreadable(f"line {number} has commas both in and between numbers; use semicolons")
     # Words between tabs may hold spaces and commas, but a cell that starts with two numbers is two cells.
-    if all("\t" in line.strip() for line in sample) and not _TWO_NUMBERS.search("\n".join(sample)):
+    ungrouped = re.sub(r"(?<=\d)\.(?=\d{3},\d+(\t|\n|$))", "", "\n".join(sample))
+    if all("\t" in line.strip() for line in sample) and not _TWO_NUMBERS.search(ungrouped):
         return "\t"
     stray = {}
     for separator in sorted((*SEPARATORS, " "), key=lambda mark: mark not in "".join(sample[-1:])):

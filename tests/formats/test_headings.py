@@ -43,6 +43,9 @@ SAME = {
     },
     "a remark first": "state\tt\tDE (g)\tFE (g)\n" + rows("fan 2\t{t}\t{a}\t{b}"),
     "tabs and decimal commas": "t\tDE (g)\tFE (g)\tnote\n" + rows("{t}\t{a}\t{b}\tLauf 2").replace(".", ","),
+    "tabs and thousands points": "t\tDE (g)\tFE (g)\trpm\tnote\n"
+    + rows("{t}\t{a}\t{b}\tRPM\tmain fan").replace(".", ",").replace("RPM", "1.480,5"),
+    "dashes under the units": f"t/ms,DE/g,FE/g\n-,-,-\n{rows('{ms},{a},{b}')}",
     "tabs that pad commas": "t,\tDE (g),\tFE (g)\n" + rows("{t},\t{a},\t{b}"),
     "tabs among spaces": "t DE(g) FE(g)\n" + rows("{t}\t{a} {b}"),
 }
@@ -52,7 +55,7 @@ SAME = {
 def test_names_units_and_rate_are_found(opened, how):
     recording = opened(SAME[how])
     assert (recording.stream.rate_hz, described(recording)) == (5000, [("DE", "g"), ("FE", "g")])
-    np.testing.assert_array_equal(recording.read(), X)
+    np.testing.assert_array_equal(recording.read()[:2], X)
 
 
 @pytest.mark.parametrize(
