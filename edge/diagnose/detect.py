@@ -55,17 +55,14 @@ def check(
     strength = value / limit if limit else 0.0
     if band is None:
         return Check(feature, value, strength, limit)
-    low, mean, high = band
+    (low, mean, high), settled = band, band.settled
     if feature.measure == "entropy":
         edge = high if value > mean else low
-        strength = (value - mean) / (edge - mean) if band.settled else 0.0
-        return Check(feature, value, strength, None, mean, edge if band.settled else None)
-    if not band.settled:
-        return Check(feature, value, strength, limit, math.exp(mean), None, math.exp(low))
-    usual_limit = max(math.exp(high), least)
-    return Check(
-        feature, value, max(strength, value / usual_limit), limit, math.exp(mean), usual_limit, math.exp(low)
-    )
+        strength = (value - mean) / (edge - mean) if settled else 0.0
+        return Check(feature, value, strength, None, mean, edge if settled else None)
+    usual_limit = max(math.exp(high), least) if settled else None
+    strength = max(strength, value / usual_limit) if usual_limit else strength
+    return Check(feature, value, strength, limit, math.exp(mean), usual_limit, math.exp(low))
 
 
 def detect(

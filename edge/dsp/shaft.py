@@ -15,10 +15,11 @@ PROMINENT = 12.0
 """Noise alone reaches this many times its mean power in about one bin of 100,000."""
 FEWEST_TURNS = 30
 """The fewest turns for tracking. With fewer, a line's neighbours are mistaken for changes of its speed."""
+NEIGHBOURS = np.array([[-1], [0], [1]])
+"""Added to some bins, it gives a row for those below them, one for them, and one for those above."""
 POINTS = 64
 _TIMES = np.arange(POINTS + 1) / POINTS
 _WINDOW = np.sin(np.pi * _TIMES[:-1]) ** 2
-_NEIGHBOURS = np.array([[-1], [0], [1]])
 _MIDDLE = slice(POINTS // 8, -POINTS // 8)
 
 
@@ -80,13 +81,14 @@ def best_comb(prominence: Floats, step_hz: float, low_hz: float, high_hz: float,
 
     Low harmonics count more, and so does the blade pass.
     """
-    orders = np.array([*range(1, HARMONICS + 1), *[blades] * (blades > HARMONICS)])
+    orders, order_weights = _comb_orders(blades)
     rates = np.arange(low_hz / step_hz, high_hz / step_hz + 1e-3, 1 / orders[-1])
-    bins = (np.outer(rates, orders) + 0.5).astype(np.intp)
-    evidence = np.append(np.log(prominence.clip(PROMINENT / 3, None) / (PROMINENT / 3)), 0)
-    scores = evidence.take(bins, mode="clip") @ np.where(orders == blades, 1, orders**-0.5)
+    bins = (rates[:, np.newaxis] * orders + 0.5).astype(np.intp)
+    evidence = np.log(np.maximum(prominence.take(bins, mode="clip") / (PROMINENT / 3), 1))
+    evidence[bins >= len(prominence)] = 0
+    scores = evidence @ order_weights
     best = int(scores.argmax())
-    heights = evidence.take(bins[best], mode="clip")
+    heights = evidence[best].astype(float)
     found = np.argsort(-heights)[: np.count_nonzero(heights >= np.log(3))]
     if not len(found):
         return Comb(float(rates[best]) * step_hz, 0.0, ())
@@ -97,9 +99,15 @@ def best_comb(prominence: Floats, step_hz: float, low_hz: float, high_hz: float,
     return Comb(rate * step_hz, float(scores[best]), tuple(orders[found].tolist()))
 
 
+@cache
+def _comb_orders(blades: int) -> tuple[np.ndarray, Samples]:
+    orders = np.array([*range(1, HARMONICS + 1), *[blades] * (blades > HARMONICS)])
+    return orders, np.where(orders == blades, 1, orders**-0.5)
+
+
 def between_bins(power: Floats, bins: np.ndarray) -> Samples:
     """Where, in bins, the tones lie that peak at or beside `bins` under a Hann window."""
-    return np.asarray(bins + tone_offset(*power[bins + _NEIGHBOURS]))
+    return np.asarray(bins + tone_offset(*power[bins + NEIGHBOURS]))
 
 
 def tone_offset(below: Any, at: Any, above: Any) -> Any:

@@ -12,10 +12,7 @@ LINE_MARGIN = 2.5
 FLOW_MARGIN = 4.0
 """Tuned. The margin for the noise of the air, which a damper or the blades' pitch can triple."""
 RATIO_MARGIN = 1.5
-"""Tuned.
-
-The margin for ratios, such as the depth of a family that is always there. Load hardly moves them.
-"""
+"""Tuned. The margin for ratios, such as a family's depth. It is small, as load hardly moves them."""
 SLIP_MARGIN = 1.03
 """Convention. Load moves a belt's creep by 1 %, so three times that is slip."""
 WIDE = 1.4

@@ -19,10 +19,7 @@ Reference = Mapping[Feature, HealthyRange]
 FIRST_S = 120.0
 """Convention. A feature gets its wide limits after this much steady running."""
 FIRST_GROWTH = 6.0
-"""Convention: 16 dB.
-
-The first limit of a level. It applies after a fifteenth of that time, before the spread is known.
-"""
+"""Convention: 16 dB. A level's first limit, which applies after a fifteenth of `FIRST_S`."""
 SIGMAS = 4.0
 """Convention. A limit lies at least this many standard deviations over the usual value."""
 WIDEST_MARGINS = 3.0
@@ -161,14 +158,11 @@ class Baseline:
             return
         finished = _ready(own)
         for feature, value in values.items():
+            statistic = own.get(feature)
             # A family that first shows after the learning has ended is not the machine's own.
-            if (
-                feature not in own
-                and len(own) < MOST_FEATURES
-                and not (finished and feature.measure == "family")
-            ):
-                own[feature] = Statistic()
-            if (statistic := own.get(feature)) and not statistic.ready:
+            if not statistic and len(own) < MOST_FEATURES and not (finished and feature.measure == "family"):
+                statistic = own[feature] = Statistic()
+            if statistic and not statistic.ready:
                 statistic.add(feature.scaled(value), span_s)
                 self._learnt_lately = True
                 if self.wanted_s:
@@ -237,8 +231,10 @@ class Baseline:
 
     def _same_duty(self, one: Point, other: Point) -> tuple[bool | None, bool | None]:
         """Whether the loads and the pitches are alike. Each is None where only one of the points has it."""
-        scale = max(abs(other.load or 0), *(abs(state.point.load or 0) for state in self.states))
+        if one[1:] == other[1:]:
+            return True, True
         # Load has any unit, so it is measured against the largest that was seen.
+        scale = max(abs(other.load or 0), *(abs(state.point.load or 0) for state in self.states))
         return (
             _within(one.load, other.load, SAME_LOAD * scale),
             _within(one.pitch_deg, other.pitch_deg, SAME_PITCH_DEG),

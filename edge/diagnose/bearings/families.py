@@ -12,7 +12,7 @@ from statistics import median
 import numba
 import numpy as np
 
-from edge.diagnose.bearings.lines import RATE_ERROR, Lines, Mask, band_weights, find_lines
+from edge.diagnose.bearings.lines import RATE_ERROR, Mask, band_weights, find_lines
 from edge.diagnose.drivetrain import Defect, Drivetrain
 from edge.dsp.envelope import PLAIN_ROW, Modulation
 from edge.dsp.spectra import HANN_BINS, Floats, noise_quantile
@@ -31,8 +31,10 @@ SLIP = {
     "ball": (0.965, 1.015),
     "cage": (0.96, 1.02),
 }
-"""Convention. Slip slows the cage, which raises the inner race's rate and lowers the rest. Thrust does the
-reverse."""
+"""Convention. The share of its calculated rate at which each defect may strike.
+
+Slip slows the cage, which raises the inner race's rate and lowers the rest. Thrust does the reverse.
+"""
 UNMEASURED_SPEED = (0.975, 1.005)
 """Convention. How far a motor runs from the speed on its name plate."""
 SAME_DEFECT = 0.015
@@ -58,7 +60,7 @@ class Family:
     """
 
     hz: float
-    depths: Samples
+    depths: Floats
     row: int
     depth: float
     whitened_depth: float
@@ -132,7 +134,8 @@ class Families:
         self, range_hz: tuple[float, float], spacing_hz: float, in_step_too: bool = True
     ) -> Iterator[Family]:
         """The families whose first harmonic is one of the deepest lines in `range_hz`."""
-        inside = [at for at, hz in self._free_by_depth if range_hz[0] <= hz <= range_hz[1]]
+        low_hz, high_hz = range_hz
+        inside = [at for at, hz, _ in self._free_by_depth if low_hz <= hz <= high_hz]
         for in_step in (False, True) if in_step_too else (False,):
             for first in [at for at in inside if self._in_step[at] == in_step][:MOST_TRIED]:
                 if family := self._family(first, spacing_hz):
@@ -165,7 +168,7 @@ class Families:
         sidebands = np.sqrt(heights[..., 2:4] * heights[..., :3:-1]).max(axis=-1)
         first, second, beside = HUMP_HEIGHTS
         humped = (heights[..., 0] >= first) & (heights[..., 1] >= second) & (sidebands >= beside)
-        depths = np.zeros((*humped.shape, len(HARMONICS)))
+        depths = np.zeros((*humped.shape, len(HARMONICS)), np.float32)
         depths[..., :2] = np.sqrt((power - floor)[..., :2, :].sum(axis=-1).clip(0) / HANN_BINS)
         scores = humped * np.linalg.norm(depths, axis=-1) * self._weights[:, np.newaxis]
         row, rate = map(int, np.unravel_index(scores.argmax(), scores.shape))
@@ -176,55 +179,55 @@ class Families:
         )
 
     def _set_free(self, free: Mask) -> None:
-        self._free, self._free_lines = free, self.lines.where(free)
-        deepest_first = np.flatnonzero(free)[np.argsort(-self._free_lines.depth)]
+        lines, self._free, self._out_of_step = self.lines, free, free & ~self._in_step
+        at = np.flatnonzero(free)[np.argsort(-lines.depth[free])]
         self._free_by_depth = list(
-            zip(deepest_first.tolist(), self.lines.hz[deepest_first].tolist(), strict=True)
+            zip(at.tolist(), lines.hz[at].tolist(), lines.depth[at].tolist(), strict=True)
         )
-        self._lines_out_of_step = self.lines.where(free & ~self._in_step)
+
+    def _fitted_hz(self, first: int, usable: Mask) -> float:
+        """The rate of this line and its harmonics, by least squares, so a faint line hardly moves it."""
+        hz, weight = self.lines.hz.item(first), self.lines.depth.item(first) ** 2
+        for order in HARMONICS[1:].tolist():
+            reach_hz = self.lines.step_hz + 2 * RATE_ERROR * order * hz
+            low_hz, high_hz = order * hz - reach_hz, order * hz + reach_hz
+            for at, line_hz, depth in self._free_by_depth:
+                if low_hz <= line_hz <= high_hz and usable[at]:
+                    weight += (order * depth) ** 2
+                    hz += (line_hz / order - hz) * (order * depth) ** 2 / weight
+                    break
+        return hz
 
     def _family(self, first: int, spacing_hz: float) -> Family | None:
-        lines, hz = self.lines, float(self.lines.hz[first])
         # A line that is in step with the shaft is evidence only for a family that starts on such a line.
-        usable = self._free_lines if self._in_step[first] else self._lines_out_of_step
-        listed = list(zip(usable.depth.tolist(), usable.hz.tolist(), strict=True))
-        weight = float(lines.depth[first]) ** 2
-        for order in HARMONICS[1:].tolist():  # by least squares, so a faint stray line hardly moves the rate
-            reach_hz = lines.step_hz + 2 * RATE_ERROR * order * hz
-            low_hz, high_hz = order * hz - reach_hz, order * hz + reach_hz
-            if near := [line for line in listed if low_hz <= line[1] <= high_hz]:
-                depth, line_hz = max(near)
-                weight += (order * depth) ** 2
-                hz += (line_hz / order - hz) * (order * depth) ** 2 / weight
-        depths = usable.depths_at(hz * HARMONICS)
+        lines, usable = self.lines, self._free if self._in_step[first] else self._out_of_step
+        hz = self._fitted_hz(first, usable)
+        depths = lines.depths_at(hz * HARMONICS, usable)
+        if not depths[:, 1:COUNTED].any():
+            return None
         depths[:, 0] = lines.depths[:, first]
-        # with two harmonics present, higher ones count even if they are in step by chance
+        # With two harmonics present, higher ones count even if they are in step by chance.
         if depths[:, 1].any():
-            depths[:, 2:] = np.minimum(
-                self._free_lines.depths_at(hz * HARMONICS[2:]),
-                np.maximum(depths[:, 1:2], depths[:, 2:]),
-            )
-        higher = np.linalg.norm(depths[:, 1:COUNTED], axis=1)
+            free = lines.depths_at(hz * HARMONICS[2:], self._free)
+            depths[:, 2:] = np.minimum(free, np.maximum(depths[:, 1:2], depths[:, 2:]))
+        higher = np.hypot.reduce(depths[:, 1:COUNTED], axis=1)
         # The first harmonic counts only as far as the others confirm it.
         scores = np.hypot(np.minimum(depths[:, 0], 2 * higher), higher) * self._weights
-        if not scores.any():
-            return None
         source = self.train.name_of(hz, 0.3 * lines.step_hz + RATE_ERROR * hz)
-        best, whitened = float(scores.max()), float(scores[:PLAIN_ROW].max())
-        row, top = (
-            int(scores.argmax()),
-            min(int((self.envelope.power.shape[1] - 2) * lines.step_hz / hz), COUNTED),
-        )
+        row, whitened = int(scores.argmax()), float(scores[:PLAIN_ROW].max())
+        top = min(int((self.envelope.power.shape[1] - 2) * lines.step_hz / hz), COUNTED)
         sharpness = float(depths[row, top - 1] / (depths[row, 0] or np.inf))
-        family = Family(hz, depths, row, best, whitened, source=source, sharpness=sharpness)
+        family = Family(hz, depths, row, scores.item(row), whitened, source=source, sharpness=sharpness)
         family = self._with_sidebands(family, spacing_hz)
         enough = len(family.harmonics) + len(family.sidebands) >= FEWEST_LINES
         return replace(family, distinct=enough and self._distinct(family))
 
     def _with_sidebands(self, family: Family, spacing_hz: float) -> Family:
-        # a harmonic cannot also be a sideband
-        others = self.lines.where(~self.lines.among(family.hz * HARMONICS))
-        depths = others.depths_at(family.hz + spacing_hz * SIDEBANDS).max(axis=0) * bool(spacing_hz)
+        # A harmonic cannot also be a sideband.
+        others = ~self.lines.among(family.hz * HARMONICS)
+        depths = self.lines.depths_at(family.hz + spacing_hz * SIDEBANDS, others).max(axis=0) * bool(
+            spacing_hz
+        )
         sidebands = tuple(SIDEBANDS[depths > 0].tolist())
         return replace(family, spacing_hz=spacing_hz, sidebands=sidebands, sideband_depth=float(depths.sum()))
 
@@ -233,7 +236,7 @@ class Families:
 
     def _distinct(self, family: Family) -> bool:
         lines, depths, members = self.lines, self.lines.depths[family.row], self._members(family)
-        around = self._free & ~self._in_step & (lines.hz > 0.6 * family.hz)
+        around = self._out_of_step & (lines.hz > 0.6 * family.hz)
         power = depths**2 * (lines.hz < 3.4 * family.hz)
         if power[members].sum() < FAMILY_SHARE * power[members | around].sum():
             return False
@@ -244,12 +247,9 @@ class Families:
             return True
         cages_hz = (each.hz for each in self.train.defects if each.kind == "cage")
         slower_hz = (self.train.shaft_hz, *cages_hz, float(deep_hz.min()))
-        band = Lines(lines.hz, depths[np.newaxis], lines.step_hz)
         steps = {*range(2, 9), *(round(family.hz / hz) for hz in slower_hz)} - {0, 1}
-        return all(
-            median(band.depths_at(family.hz / step * np.arange(1, step))[0].tolist()) < least
-            for step in steps
-        )
+        fractions = (lines.depths_at(family.hz / step * np.arange(1, step)) for step in steps)
+        return all(median(each[family.row].tolist()) < least for each in fractions)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.dsp.envelope import Modulation
-from edge.dsp.shaft import between_bins
-from edge.dsp.spectra import HANN_BINS, noise_quantile
+from edge.dsp.shaft import NEIGHBOURS, between_bins
+from edge.dsp.spectra import HANN_BINS, Floats, noise_quantile
 from edge.records import Samples
 
 MOST_LINES = 120
@@ -29,15 +30,12 @@ class Lines:
     """`depths` has a row for each band of the envelope, and is 0 where the line is not clear of the noise."""
 
     hz: Samples
-    depths: Samples
+    depths: Floats
     step_hz: float
 
     @cached_property
-    def depth(self) -> Samples:
+    def depth(self) -> Floats:
         return self.depths.max(axis=0)
-
-    def where(self, kept: Mask) -> "Lines":
-        return Lines(self.hz[kept], self.depths[:, kept], self.step_hz)
 
     def among(self, expected_hz: np.ndarray) -> Mask:
         return np.asarray(self._near(expected_hz[:, np.newaxis]).any(axis=0))
@@ -45,11 +43,12 @@ class Lines:
     def harmonics_of(self, rate_hz: float) -> Mask:
         return self._near(np.maximum(np.round(self.hz / rate_hz), 1) * rate_hz)
 
-    def depths_at(self, expected_hz: np.ndarray) -> Samples:
-        """Bands × expected frequencies."""
-        near = self._near(expected_hz[:, np.newaxis])
-        used = near.any(axis=0)
-        return (near[:, used] * self.depths[:, np.newaxis, used]).max(axis=-1, initial=0)
+    def depths_at(self, expected_hz: np.ndarray, usable: Mask | None = None) -> Floats:
+        """Bands × expected frequencies: the depth of the deepest usable line near each, or 0."""
+        depths = np.zeros((len(self.depths), len(expected_hz)), np.float32)
+        usable = np.ones(len(self.hz), bool) if usable is None else usable
+        _gather_depths(self.hz, self._reach_hz, self.depths, usable, expected_hz, depths)
+        return depths
 
     def _near(self, expected_hz: Samples) -> Mask:
         return abs(self.hz - expected_hz) <= self._reach_hz
@@ -59,6 +58,17 @@ class Lines:
         return 0.75 * self.step_hz + RATE_ERROR * self.hz
 
 
+@numba.njit(cache=True, nogil=True)
+def _gather_depths(
+    hz: Samples, reach_hz: Samples, depths: Floats, usable: Mask, expected_hz: Samples, found: Floats
+) -> None:
+    for line in range(len(hz)):
+        for at in range(len(expected_hz)):
+            if usable[line] and abs(hz[line] - expected_hz[at]) <= reach_hz[line]:
+                for band in range(len(depths)):
+                    found[band, at] = max(found[band, at], depths[band, line])
+
+
 def find_lines(envelope: Modulation) -> Lines:
     prominence, least = envelope.prominence, noise_quantile(LINE_SIGMAS, envelope.averages)
     highest = prominence.max(axis=0)
@@ -66,8 +76,8 @@ def find_lines(envelope: Modulation) -> Lines:
     bins = bins[(highest[bins] > highest[bins - 1]) & (highest[bins] >= highest[bins + 1])]
     bins = bins[np.argsort(-highest[bins])[:MOST_LINES]]
     # Three bins hold a line's power wherever it falls between them, and when slip has widened it.
-    power = sum(envelope.power[:, bins + side] for side in (-1, 0, 1)) - 3 * envelope.floor[:, bins]
-    depths = np.sqrt((power * (prominence[:, bins] >= least)).clip(0) / HANN_BINS)
+    power = envelope.power.take(bins + NEIGHBOURS, axis=1).sum(axis=1) - 3 * envelope.floor.take(bins, axis=1)
+    depths = np.sqrt(np.maximum(power, 0) * (prominence.take(bins, axis=1) >= least) / HANN_BINS)
     return Lines(between_bins(highest, bins) * envelope.step_hz, depths, envelope.step_hz)
 
 

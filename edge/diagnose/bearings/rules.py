@@ -21,19 +21,13 @@ from edge.diagnose.speed.search import NEAR
 from edge.dsp.envelope import PLAIN_ROW, Modulation
 
 DEFECT_DEPTH = 0.45
-"""Tuned.
-
-The depth of a defect. Impacts then hold about a ninth of the power, more than in a healthy bearing.
-"""
+"""Tuned. A defect's depth. Impacts then hold about a ninth of the power, more than in a healthy bearing."""
 GROWN_DEPTH = 0.2
 """Tuned. The depth of a defect where the baseline shows that the family has grown."""
 REPEATING = 1 / 3
 """Tuned. A real spall makes noise too, so its depth is only this share of the power that it adds."""
 UNEXPLAINED_DEPTH = 0.7
-"""Tuned.
-
-The depth needed at no defect's rate. It is higher, as healthy shafts and drives have families too.
-"""
+"""Tuned. The depth needed at no defect's rate. It is higher, as healthy shafts have families too."""
 OWN_DEPTH = 2.0
 """Derived: impacts then hold half of the power. A fainter family that was always there is learnt."""
 CAGE_DEPTH = 1.75

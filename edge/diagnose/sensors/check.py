@@ -52,10 +52,7 @@ RAILS_ABOVE_G = 0.05
 CLIPPED_SAMPLES = 3
 """Convention. One peak has fewer samples at the range."""
 SPOILING_HOLD = 0.02
-"""Derived: a value held for under this share of a step changes no level.
-
-It counts only if that happens again.
-"""
+"""Derived: a value held for under this share of a step changes no level, so it counts only if it recurs."""
 PROVEN_QUIET_S = 0.5
 """Convention. A channel that was quiet for this long stays faulty until its own signal returns."""
 QUICKLY_S = 5.0
@@ -63,10 +60,7 @@ QUICKLY_S = 5.0
 SLOWLY_S = 3600.0
 """Convention. The time constant with which the running level falls, and the usual level moves."""
 EPISODES_WITHIN_S = 15.0
-"""Convention.
-
-A defect that comes twice within this time is held. A clip or a short hold must come three times.
-"""
+"""Convention. A defect that comes twice within this time is held. A minor one must come three times."""
 HOLD_S = 6.0
 """Derived: how long a defect is held. It exceeds the off-delay, so the alarm stays between episodes."""
 
