@@ -11,7 +11,8 @@ It has no clock, thread or I/O. Blocks are first cut into steps of one size, so 
 on how the samples arrive nor on how fast.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from edge.acquire.ring import Ring
@@ -70,11 +71,12 @@ class WindowReading:
 Event = SensorReading | WindowReading | FrameReading | AlarmChange
 
 
-class _Run:
+class Run:
     """The state that lasts only until the next gap, so that no step, window or frame spans one.
 
     `windowed` are the accelerometers that windows are cut from. A window that starts before
     `doubted_until_s` holds samples from a doubted sensor or a quiet fan. `rpm` is the latest found.
+    `cut_ahead` has the windows of each step, if another process has cut them already.
     """
 
     def __init__(self, first: Block, config: Config, model: Classifier | None) -> None:
@@ -91,6 +93,12 @@ class _Run:
         self.doubted_until_s = -1.0
         self.rpm: float | None = None
         self.speed_sought = model is None
+        self.cut_ahead: deque[Sequence[Window]] = deque()
+
+    @property
+    def rest(self) -> Samples:
+        """The samples after the last whole step."""
+        return self.steps.latest(self.steps.written % self.step)
 
     def start_windows(self, config: Config, model: Classifier | None) -> None:
         """Cut windows for this model, from the next step on."""
@@ -98,7 +106,9 @@ class _Run:
         rows = model.rows(stream, config.model.channels) if model else self.accelerometers
         self.windowed = [self.accelerometers.index(row) for row in rows]
         channels = tuple(stream.channels[row] for row in dict.fromkeys(rows))
-        self.frames.start_windows(model and replace(stream, rate_hz=model.rate_hz, channels=channels))
+        self.frames.start_windows(
+            replace(stream, rate_hz=model.rate_hz, channels=channels) if model else None
+        )
         self.windows = Windower(
             Block(replace(stream, rpm=self.nominal_rpm), self.first.start + stepped, self.latest.samples),
             rows,
@@ -134,7 +144,8 @@ class Pipeline:
         )
         self._state = "unknown"
         self._note_doubted_sensors()
-        self._run: _Run | None = None
+        self._run: Run | None = None
+        self._offered: deque[Sequence[Window]] = deque()
         self._stall_margin = StallMargin()
 
     def push(self, item: Item) -> Iterator[Event]:
@@ -161,8 +172,7 @@ class Pipeline:
         """End the run, and analyse what it has left over."""
         if run := self._run:
             self._run = None
-            rest = run.steps.latest(run.steps.written % run.step)
-            yield from self._step(run, rest, run.steps.written, last=True)
+            yield from self._step(run, run.rest, run.steps.written, last=True)
 
     def conclude(self, time_s: float, in_history: bool = False) -> None:
         """A recording has ended, so what was on its way to an alarm is decided now."""
@@ -189,9 +199,10 @@ class Pipeline:
             self._run.start_windows(config, model)
         self._model, self.model_witness = model, ModelWitness(model, config.analysis.hop / model.rate_hz)
 
-    def offer(self, measured: Premeasured) -> None:
-        """It saves time if it is of the next frame, and changes no result."""
+    def offer(self, measured: Premeasured, windows: Iterable[Sequence[Window]] = ()) -> None:
+        """Work that was done ahead: the next frame, and the windows of each step of the next run."""
         self._rotors.offer(measured)
+        self._offered = deque(windows)
 
     def set_in_service(self, in_service: bool) -> None:
         self._rotors.set_in_service(in_service)
@@ -199,14 +210,16 @@ class Pipeline:
     def _block(self, block: Block) -> Iterator[Event]:
         if self._run and not block.follows(self._run.latest):
             yield from self.finish()
-        run = self._run = self._run or _Run(block, self._config, self._model)
+        if not (run := self._run):
+            run = self._run = Run(block, self._config, self._model)
+            run.cut_ahead, self._offered = self._offered, deque()
         run.latest = block
         run.flags |= block.flags
         for start, step in run.steps.push(block.samples):
             yield from self._step(run, step, start + run.step)
             run.flags = dict(block.flags)
 
-    def _step(self, run: _Run, step: Samples, end: int, last: bool = False) -> Iterator[Event]:
+    def _step(self, run: Run, step: Samples, end: int, last: bool = False) -> Iterator[Event]:
         """The sensors are checked first, so that nothing is diagnosed from a broken one."""
         end_s = run.first.stream.time_s(run.first.start + end)
         yield from self._weigh(self._plant.advance(end_s))
@@ -214,14 +227,15 @@ class Pipeline:
             yield from self._check_sensors(run, step, end_s)
         if run.sensors is None:
             return
-        for window in run.windows.push(step, last, self._model_rpm(run)):
+        rpm = self._model_rpm(run)
+        for window in run.cut_ahead.popleft() if run.cut_ahead else run.windows.push(step, last, rpm):
             yield from self._classify(run, window)
         for frame in run.frames.push(step, run.sensors, self._plant, last):
             yield from self._diagnose(run, frame)
         for jump in self._rotors.jumps(run.frames, run.sensors):
             yield from self.conditions.raise_at_once(jump, end_s)
 
-    def _check_sensors(self, run: _Run, step: Samples, end_s: float) -> Iterator[Event]:
+    def _check_sensors(self, run: Run, step: Samples, end_s: float) -> Iterator[Event]:
         reading, assessment = self._rotors.check_sensors(
             step[run.accelerometers], run.first.stream, end_s, run.flags
         )
@@ -231,14 +245,14 @@ class Pipeline:
         yield reading
         yield from self._weigh(assessment)
 
-    def _model_rpm(self, run: _Run) -> float | None:
+    def _model_rpm(self, run: Run) -> float | None:
         """The speed for a model's features, where it is not the nominal one that it was trained with."""
         if not run.speed_sought and (samples := run.frames.latest(FIRST_SPEED_S)) is not None:
             run.speed_sought = True
             run.rpm = run.rpm or first_speed_rpm(samples, run.first.stream, self._config)
         return None if run.rpm and run.nominal_rpm and abs(run.rpm / run.nominal_rpm - 1) < 0.02 else run.rpm
 
-    def _classify(self, run: _Run, window: Window) -> Iterator[Event]:
+    def _classify(self, run: Run, window: Window) -> Iterator[Event]:
         """A window gives entropy, and with a model a verdict."""
         verdict = None
         if window.start_s + 1e-6 < run.doubted_until_s or not window.valid:
@@ -256,7 +270,7 @@ class Pipeline:
                 self.model_witness.assess(verdict, window.end_s, steady, self._rotors.severity)
             )
 
-    def _diagnose(self, run: _Run, frame: Frame) -> Iterator[Event]:
+    def _diagnose(self, run: Run, frame: Frame) -> Iterator[Event]:
         """A frame gives speed, levels, and the findings of physics and the baseline."""
         reading = self._rotors.assess(frame, self.conditions.findings)
         self._state, run.rpm = "stopped" if reading.partly_stopped else reading.state, reading.rpm or None
@@ -270,7 +284,7 @@ class Pipeline:
         yield with_alarms(reading, self.conditions.findings)
         yield from changes
 
-    def _model_gap(self, run: _Run, reading: FrameReading) -> str | None:
+    def _model_gap(self, run: Run, reading: FrameReading) -> str | None:
         """Why the model cannot judge a fan that runs."""
         if not self._model or reading.state == "stopped":
             return None

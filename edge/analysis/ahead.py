@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import cast
 
 import numpy as np
 
+from edge.acquire.windows import Window
 from edge.analysis.job import Job
 from edge.config import Config
 from edge.diagnose.frames import Frame
@@ -18,12 +20,21 @@ from edge.diagnose.measure import Premeasured, measure
 from edge.diagnose.sensors import SensorHealth
 from edge.errors import FanwatchError
 from edge.formats import StartTime
+from edge.pipeline import Pipeline, Run
 from edge.records import Block, ProcessValue, Samples, Stream
 
 WHILE_STARTING = 32
 """The second process takes about as long to start as this many snapshots take, so it begins after them."""
 LARGEST_BYTES = 16e6
 """Of one file, and of its samples. A larger one is streamed, so that its length does not matter to memory."""
+
+
+@dataclass(frozen=True)
+class _MeasuredWindow(Window):
+    """All that is read of a window if there is no model. It has no samples, so it is quick to send."""
+
+    entropy: Samples = field(kw_only=True)
+    valid: bool = field(kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +47,12 @@ class LoadedRecording:
     config: Config
     contents: Sequence[Block | ProcessValue]
     measured: Premeasured
+    windows: Sequence[Sequence[Window]]
+
+    def offer_to(self, pipeline: Pipeline) -> None:
+        origin_s = self.stream.origin_s
+        windows = ([replace(each, start_s=origin_s + each.start_s) for each in step] for step in self.windows)
+        pipeline.offer(self.measured, windows)
 
     def items(self) -> Iterator[Block | ProcessValue]:
         return (
@@ -91,9 +108,26 @@ def _snapshot(path: Path, job: Job) -> LoadedRecording | None:
                 return None
     except (OSError, FanwatchError):
         return None
-    measured = _measured([each for each in contents if isinstance(each, Block)], config)
+    blocks = [each for each in contents if isinstance(each, Block)]
+    measured, windows = _measured(blocks, config), [] if config.model.file else _windows(blocks, config)
     return LoadedRecording(
-        recording.stream, recording.start, tuple(recording.notes), config, contents, measured
+        recording.stream, recording.start, tuple(recording.notes), config, contents, measured, windows
+    )
+
+
+def _windows(blocks: Sequence[Block], config: Config) -> list[list[Window]]:
+    """The windows of each step, as the pipeline would cut them. A recording with a gap is left to it."""
+    if not all(later.follows(earlier) for earlier, later in pairwise(blocks)):
+        return []
+    run = Run(blocks[0], config, None)
+    cuts = [list(run.windows.push(step)) for block in blocks for _, step in run.steps.push(block.samples)]
+    cuts.append(list(run.windows.push(run.rest, last=True)))
+    return [list(map(_without_samples, step)) for step in cuts]
+
+
+def _without_samples(window: Window) -> Window:
+    return _MeasuredWindow(
+        window.samples[:0], window.rate_hz, window.start_s, entropy=window.entropy, valid=window.valid
     )
 
 

@@ -137,8 +137,8 @@ class _History:
             self._time_s += step_s if self._length_s else 0  # the first is at zero, whatever --every is
             self._record.running_h = self._time_s / 3600
             recording = replace(recording, stream=replace(recording.stream, origin_s=self._time_s))
-            if snapshot:
-                self._pipeline.offer(snapshot.measured)
+            if isinstance(recording, LoadedRecording):
+                recording.offer_to(self._pipeline)
             result = examine(path, recording.items(), self._pipeline, config, in_history=True)
         except FanwatchError as error:
             return refusal(path, error)
