@@ -1,12 +1,12 @@
-"""The trial of `tests/crashes.py`, with 100 kills in each dialect."""
+"""The trial of `testbed/crashes.py`, with 100 kills in each dialect."""
 
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from edge.cli.output import print_table
-from tests.crashes import trial
-from tests.mosquitto import Mosquitto
+from testbed.crashes import trial
+from testbed.mosquitto import Mosquitto
 
 
 def main(kills=100):

@@ -30,8 +30,8 @@ from edge.records import WINDOW, WINDOW_RATE_HZ, Block
 from edge.store.backlog import Backlog
 from edge.store.folder import claim
 from hwsim.fan import CHANNEL_NAMES, SETTINGS, SimulatedFan
-from tests.mosquitto import Mosquitto, Subscriber
-from tests.uplink.rig import TAGS, metrics, snapshot
+from testbed.mosquitto import Mosquitto, Subscriber
+from testbed.uplink import TAGS, metrics, snapshot
 
 PAUSE_S = 0.015
 

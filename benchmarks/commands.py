@@ -10,8 +10,8 @@ from benchmarks.monitor import CWRU, start, write_fan
 from benchmarks.running import FANWATCH
 from edge.cli.output import print_table
 from hwsim.standin import StandIn
-from tests.mosquitto import Mosquitto
-from tests.rig import rig, write_rig
+from testbed.mosquitto import Mosquitto
+from testbed.rig import rig, write_rig
 
 # Run in this order, in one folder.
 COMMANDS = (

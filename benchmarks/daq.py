@@ -15,7 +15,7 @@ from edge.diagnose.sensors import SensorCheck
 from edge.records import Channel, Stream
 from hwsim.fan import SimulatedFan
 from hwsim.standin import StandIn
-from tests.rig import rig, write_rig
+from testbed.rig import rig, write_rig
 
 STEP = 2185
 

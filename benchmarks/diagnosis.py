@@ -13,7 +13,7 @@ import numpy as np
 from edge.cli.output import print_table
 from edge.dsp.levels import velocity_rms
 from edge.dsp.spectra import transform
-from tests.scores import (
+from testbed.scores import (
     UNCLEAR,
     broken_teeth,
     clear_races,

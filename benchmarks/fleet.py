@@ -20,9 +20,9 @@ from edge.status import Status
 from edge.uplink.metrics import with_seq
 from edge.uplink.payloads import Origin, health_payload
 from edge.uplink.topics import SPARKPLUG
-from tests.mosquitto import Mosquitto
-from tests.uplink.memory import Link
-from tests.uplink.rig import barrier, snapshot
+from testbed.memory_link import Link
+from testbed.mosquitto import Mosquitto
+from testbed.uplink import barrier, snapshot
 
 FANS, RUNS = 500, 5
 

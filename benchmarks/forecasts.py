@@ -16,7 +16,7 @@ from edge.analysis.recordings import analyze_all
 from edge.cli.output import print_table
 from edge.formats import find_recordings
 from hwsim.fan import RPM, SimulatedFan
-from tests.scores import IMS, job
+from testbed.scores import IMS, job
 
 DESIGN = ("ims-life", "femto-life/Bearing1_1", "femto-life/Bearing2_1", "femto-life/Bearing3_1")
 HELD_OUT = ("femto-life/Bearing1_2", "femto-life/Bearing2_2", "femto-life/Bearing3_2")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from edge.analysis.snapshots import follow
 from edge.cli.output import print_table
-from tests.scores import IMS, job
+from testbed.scores import IMS, job
 
 
 def timed(paths, second_core):

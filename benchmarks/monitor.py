@@ -27,8 +27,8 @@ from edge.records import Block
 from hwsim.fan import CHANNEL_NAMES, RATE_HZ, SimulatedFan
 from hwsim.machine.simulated import SimulatedMachine
 from hwsim.standin import StandIn
-from tests.mosquitto import Mosquitto
-from tests.rig import rig, write_rig
+from testbed.mosquitto import Mosquitto
+from testbed.rig import rig, write_rig
 
 CWRU = Path(os.environ.get("FANWATCH_DATA", "")) / "cwru"
 STEADY_S = 30

@@ -32,7 +32,7 @@ from edge.tags import Snapshot, tags_for
 from edge.uplink.topics import Topics
 from edge.web.server import Page
 from hwsim.fan import CHANNEL_NAMES, SETTINGS, SimulatedFan
-from tests.mosquitto import Mosquitto, wait_for
+from testbed.mosquitto import Mosquitto, wait_for
 
 NAMES = [f"ch{number}" for number in range(1, 9)]
 NOW_S = 20_000 * DAY_S

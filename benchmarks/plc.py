@@ -19,9 +19,9 @@ from benchmarks.running import FANWATCH
 from edge.config import Config
 from edge.plc.points import points
 from hwsim.standin import StandIn
-from tests.mosquitto import free_port
-from tests.plc.clients import HOST, node, read_request
-from tests.rig import rig, write_rig
+from testbed.mosquitto import free_port
+from testbed.plc_clients import HOST, node, read_request
+from testbed.rig import rig, write_rig
 
 NAMES = [f"c{number}" for number in range(8)]
 SENSOR = [point for point in points(Config(), NAMES) if point.name.startswith("c0/")]

@@ -26,7 +26,7 @@ from edge.config import Config, override
 from edge.diagnose.baseline.features import HIGH_OCTAVES_HZ
 from edge.diagnose.inputs import Choices
 from hwsim.fan import RATE_HZ, SETTINGS, SimulatedFan
-from tests.scores import MFPT_ORDERS, RPMS, UESTC_LABELS, UESTC_ORDERS, cwru_records, job
+from testbed.scores import MFPT_ORDERS, RPMS, UESTC_LABELS, UESTC_ORDERS, cwru_records, job
 
 
 def ringing(path, settings, test):

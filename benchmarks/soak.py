@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.soak import Soak
+from testbed.soak import Soak
 
 
 def main() -> None:

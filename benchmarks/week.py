@@ -12,7 +12,7 @@ from threading import Event
 import psutil
 
 from edge.cli.output import start_logging
-from tests.mosquitto import Mosquitto
+from testbed.mosquitto import Mosquitto
 
 PIECE_S, HOUR_S = 20, 3600
 

@@ -11,7 +11,7 @@ import pytest
 
 from edge.cli.main import main
 from edge.cli.output import start_logging
-from tests.mosquitto import PROGRAM, EmbeddedBroker, Mosquitto
+from testbed.mosquitto import PROGRAM, EmbeddedBroker, Mosquitto
 
 
 def pytest_addoption(parser):

@@ -19,8 +19,8 @@ from edge.records import Block, Channel, Stream
 from edge.shipped import FIRMWARE_CONFIG
 from edge.status import Status
 from edge.tags import snapshot, tags_for
+from testbed.rig import write_rig
 from tests.contra import NAMES, ContraFan, settings
-from tests.rig import write_rig
 
 SECOND = {"name": "stage2", "rpm": 1476, "blades": 9}
 

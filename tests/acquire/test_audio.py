@@ -18,9 +18,9 @@ from edge.cli.live import open_rig
 from edge.config import Config
 from edge.errors import ConfigError
 from edge.shipped import FIRMWARE_CONFIG
+from testbed.mosquitto import wait_for
+from testbed.rig import write_rig
 from tests.acquire.outages import blocks, failure
-from tests.mosquitto import wait_for
-from tests.rig import write_rig
 
 SENSOR = "333D01 10123453300065000250101"
 # As Linux names an interface: 31 characters, which cut its date short.

@@ -17,7 +17,7 @@ from edge.acquire.windows import cut_windows
 from edge.daemon.reader import item_time_s
 from edge.records import Block, Channel, Outage, Stream
 from hwsim.feeds import Feed
-from tests.rig import quick_standin, rig, source_for
+from testbed.rig import quick_standin, rig, source_for
 
 
 @pytest.fixture

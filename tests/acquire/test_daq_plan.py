@@ -7,7 +7,7 @@ from edge.cli.live import fitting_model, open_rig
 from edge.config import Config
 from edge.errors import ConfigError
 from edge.shipped import FIRMWARE_CONFIG
-from tests.rig import rig
+from testbed.rig import rig
 
 EXAMPLES = ["mine-fan", "standin", "cwru-bench", "qpzz-bench"]
 

@@ -19,9 +19,9 @@ from edge.config.daq import Daq, SampleFormat
 from edge.formats import open_recording
 from edge.records import Block, Outage, Stream
 from hwsim.fan import SimulatedFan
+from testbed.mosquitto import wait_for
+from testbed.rig import Run, rig, write_rig
 from tests.acquire.outages import blocks, failure
-from tests.mosquitto import wait_for
-from tests.rig import Run, rig, write_rig
 
 RATE_HZ = 12_800
 SECOND = ["head", "-c", str(8 * RATE_HZ), "fan.raw"]

@@ -10,7 +10,7 @@ from edge.alarms.lifecycle import FAN_ACTIONS, TRANSITIONS, Lifecycle, RefusedEr
 from edge.config.kinds import KINDS
 from edge.config.scada import Alarms
 from edge.records import AlarmChange, Finding, Forecast
-from tests.uplink.rig import change
+from testbed.uplink import change
 
 
 def lifecycle(earlier=(), **settings):

@@ -5,7 +5,7 @@ from edge.analysis import diagnose
 from edge.analysis import recordings as batch
 from edge.config.machine import Analysis
 from edge.errors import FanwatchError
-from tests import scores
+from testbed import scores
 from tests.machines import Machine
 
 OPTIONS = ("--rate", 12_800, "--unit", "g", "--rpm", 1480)

@@ -20,7 +20,7 @@ from edge.store.journal import Journal
 from edge.store.journal_file import read_alarm, read_present
 from edge.store.requests import answer
 from edge.web.alarms import AlarmHistory, alarms_table, with_remarks
-from tests.uplink.rig import alarms, barrier, bodies, change
+from testbed.uplink import alarms, barrier, bodies, change
 
 
 @contextmanager

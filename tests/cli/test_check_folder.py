@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from edge.shipped import FIRMWARE_CONFIG
-from tests.rig import rig, write_rig
+from testbed.rig import rig, write_rig
 
 BROKER = {"url": "mqtt://127.0.0.1", "client_id": "fans"}
 STREAM = {"source": "stream", "command": ["reader", "1"], "format": "f32le", "unit": "g", "rate_hz": 12_800}

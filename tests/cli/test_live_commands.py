@@ -21,7 +21,7 @@ from edge.formats import open_recording
 from edge.records import Channel, Stream
 from edge.store.folder import claim
 from hwsim.feeds import Feed
-from tests.rig import Run, quick_standin, rig, source_for, write_rig
+from testbed.rig import Run, quick_standin, rig, source_for, write_rig
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from edge.acquire.live import CheckResult
 from edge.formats import open_recording
 from edge.records import Block
 from hwsim.fan import CHANNEL_NAMES, SimulatedFan
-from tests.rig import rig, write_rig
+from testbed.rig import rig, write_rig
 
 
 class Logger:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.io import loadmat, savemat
 
-from tests.mosquitto import free_port, wait_for
+from testbed.mosquitto import free_port, wait_for
 
 FAULTS = {
     **dict.fromkeys((105, 169, 209), "inner_race"),

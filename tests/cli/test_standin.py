@@ -12,7 +12,7 @@ from edge.errors import ConfigError
 from edge.shipped import FIRMWARE_CONFIG
 from hwsim.machine.simulated import SimulatedMachine
 from hwsim.plant import StandInPlc
-from tests.rig import Run, quick_standin
+from testbed.rig import Run, quick_standin
 
 
 def described(name):

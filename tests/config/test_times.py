@@ -18,7 +18,7 @@ from edge.web.figure import Curve, Figure, hover, new_layout, new_trace, time_ax
 from edge.web.marks import Mark, draw_marks
 from edge.web.markup import markup
 from edge.web.parts import Section
-from tests.uplink.rig import change
+from testbed.uplink import change
 
 # When clocks went back, and forward. Santiago's change at midnight, and Lord Howe's by half an hour.
 CHANGES = {

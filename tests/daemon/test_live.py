@@ -14,7 +14,7 @@ from edge.diagnose.classifier import load_model
 from edge.formats import open_recording
 from edge.pipeline import WindowReading
 from hwsim.feeds import recording_feed
-from tests.rig import Run, quick_standin, rig, write_rig
+from testbed.rig import Run, quick_standin, rig, write_rig
 
 CODES = [-200279, -200361, -200284, -201003, -200045, -88705, -88708, -88709, -50405, -201390, -201388,
          -201420, -50103, -200220, -200170, -200077, -201172, -201498, -200452]  # fmt: skip

@@ -20,7 +20,7 @@ from edge.records import Block
 from edge.train.datasets import dataset_from_arrays, load_dataset
 from edge.train.training import train
 from hwsim.fan import CHANNEL_NAMES, RATE_HZ, RPM, SETTINGS, SimulatedFan
-from tests.rig import Run, endless, write_rig
+from testbed.rig import Run, endless, write_rig
 
 HOP_S = 2048 / 12_000
 

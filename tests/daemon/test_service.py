@@ -17,8 +17,8 @@ from edge.daemon import intake, reader
 from edge.daemon.monitor import Monitor
 from edge.shipped import SYSTEMD
 from edge.store.maintenance import read_log
-from tests.mosquitto import wait_for
-from tests.rig import quick_standin, rig, source_for, write_rig
+from testbed.mosquitto import wait_for
+from testbed.rig import quick_standin, rig, source_for, write_rig
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
 

@@ -22,8 +22,8 @@ from edge.store.journal_file import read_events
 from edge.store.maintenance import MaintenanceLog
 from edge.train.datasets import load_dataset
 from hwsim.fan import SETTINGS, SimulatedFan
-from tests.mosquitto import wait_for
-from tests.rig import Run, endless, write_rig
+from testbed.mosquitto import wait_for
+from testbed.rig import Run, endless, write_rig
 
 
 class Site(Run):

@@ -17,7 +17,7 @@ from edge.formats.tdms_writer import writing_tdms
 from edge.records import Block, Stream
 from edge.store.maintenance import Entry, add_entry, read_log
 from hwsim.rotor import CHANNELS, RATE_HZ, Rotor, SupportMode
-from tests.rig import Run, write_rig
+from testbed.rig import Run, write_rig
 
 MODES = SupportMode(1000, 8, (1, 0.3), (1, 0.4)), SupportMode(1100, 6, (0.3, 1), (0.3, 1))
 ROTOR = Rotor(MODES, (parse_weight("400@40"), parse_weight("250@200")))

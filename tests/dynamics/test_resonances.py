@@ -21,7 +21,7 @@ from edge.store.balancing import read_balancing
 from edge.store.maintenance import read_log
 from edge.store.sweeps import LATEST_KEPT, add_sweep, read_sweeps
 from hwsim.rotor import CHANNELS, RATE_HZ, Rotor, SupportMode
-from tests.rig import write_rig
+from testbed.rig import write_rig
 
 ROTOR = Rotor([SupportMode(1000, 12)])
 STIFF = Rotor([SupportMode(3000, 10)], (1500, 0))

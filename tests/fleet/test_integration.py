@@ -12,10 +12,10 @@ import pytest
 
 from edge.wording import time_left
 from hwsim.fan import SETTINGS, SimulatedFan
+from testbed.mosquitto import PROGRAM, wait_for
+from testbed.rig import Run, endless
 from tests.fleet.rig import get, watching
 from tests.fleet.two_hosts import FAN
-from tests.mosquitto import PROGRAM, wait_for
-from tests.rig import Run, endless
 
 NEW_HOST = ["unshare", "--net", "--map-root-user"]
 

@@ -16,10 +16,10 @@ from edge.fleet.table import as_text, cells, totals
 from edge.records import ProcessValue
 from edge.uplink.inflight import Message
 from edge.uplink.metrics import Metric, encode, with_seq
+from testbed.memory_link import Link
+from testbed.mosquitto import Mosquitto
+from testbed.uplink import FRAME, barrier, on, retained, snapshot
 from tests.fleet.rig import SENSORS, alarm, health, retain, rows
-from tests.mosquitto import Mosquitto
-from tests.uplink.memory import Link
-from tests.uplink.rig import FRAME, barrier, on, retained, snapshot
 
 GROWING = {"DE/soonest_h": 30.0, "DE/likely_h": 240.0, "DE/doubling_h": 60.0}
 STEADY = {f"{channel}/soonest_h": None for channel in ("DE", "NDE")}

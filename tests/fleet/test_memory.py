@@ -9,10 +9,10 @@ import pytest
 from edge.fleet.fleet import Fleet
 from edge.fleet.memory import Memory
 from edge.fleet.notices import Notices
+from testbed.cable import Cable
+from testbed.mosquitto import wait_for
+from testbed.uplink import on, snapshot
 from tests.fleet.rig import SENSORS, alarm, health, rows
-from tests.mosquitto import wait_for
-from tests.uplink.cable import Cable
-from tests.uplink.rig import on, snapshot
 
 
 @pytest.fixture

@@ -19,10 +19,10 @@ from aiosmtpd.controller import Controller
 from structlog.testing import capture_logs
 
 from edge.errors import StateError
+from testbed.mosquitto import free_port, wait_for
+from testbed.uplink import snapshot
 from tests.fleet.rig import SENSORS, alarm, get, health, retain, watching
-from tests.mosquitto import free_port, wait_for
 from tests.prometheus import lint, samples
-from tests.uplink.rig import snapshot
 
 
 class Mailbox(list):

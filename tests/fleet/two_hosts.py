@@ -20,8 +20,8 @@ def ip(*commands):
 def fan(folder):
     print("ready", flush=True)
     from edge.web.server import Page
+    from testbed.uplink import Fan, snapshot
     from tests.fleet.rig import SENSORS
-    from tests.uplink.rig import Fan, snapshot
 
     url = input()
     ip("link set lo up", f"address add {FAN}/30 dev fan", "link set fan up")
@@ -35,8 +35,8 @@ def office(folder):
     command = ["unshare", "--net", sys.executable, "-m", __spec__.name, "fan", folder]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as other:
         other.stdout.readline()
+        from testbed.mosquitto import Mosquitto, wait_for
         from tests.fleet.rig import get, watching
-        from tests.mosquitto import Mosquitto, wait_for
 
         ip("link set lo up", f"link add office type veth peer name fan netns {other.pid}")
         ip(f"address add {OFFICE}/30 dev office", "link set office up")

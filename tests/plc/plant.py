@@ -7,7 +7,7 @@ from edge.daemon.monitor import Monitor
 from edge.plc.points import points
 from edge.records import Block, Outage
 from hwsim.fan import CHANNEL_NAMES, SETTINGS, SimulatedFan
-from tests.mosquitto import wait_for
+from testbed.mosquitto import wait_for
 
 PROCESS = [
     {"name": "running", "stale_s": 3600},

@@ -15,9 +15,9 @@ from edge.plc.addresses import channel_addresses, displaced
 from edge.plc.output import modbus_output
 from edge.plc.points import points
 from edge.plc.registers import MISSING, QUALITIES, TEXT_REGISTERS, Registers, encode
-from tests.mosquitto import free_port
-from tests.plc.clients import HOST
-from tests.rig import output_context
+from testbed.mosquitto import free_port
+from testbed.plc_clients import HOST
+from testbed.rig import output_context
 
 WIDTHS = {"float32": 2, "uint32": 2, "uint16": 1, "bool": 1, "text": TEXT_REGISTERS}
 USUAL_NAMES = ["DE", "NDE", "FE", "BA", "motor DE", "motor NDE", "fan DE", "fan NDE", "axial", "X", "Y", "Z"]

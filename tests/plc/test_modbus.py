@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from edge.errors import ConfigError
-from tests.mosquitto import wait_for
-from tests.plc.clients import (
+from testbed.mosquitto import wait_for
+from testbed.plc_clients import (
     HOST,
     ClientError,
     connect,

@@ -13,8 +13,8 @@ from edge.config import Config
 from edge.errors import ConfigError
 from edge.plc.child import probe_server
 from edge.plc.events import SHORTEST_QUEUE
-from tests.mosquitto import wait_for
-from tests.plc.clients import HOST, ClientError, NodeOpcua, connect, node
+from testbed.mosquitto import wait_for
+from testbed.plc_clients import HOST, ClientError, NodeOpcua, connect, node
 from tests.plc.pki import AUTHORITY, certificate, expired, revocation_list
 from tests.plc.plant import PROCESS, Plant
 

@@ -3,8 +3,8 @@ import tomllib
 import pytest
 
 from edge.shipped import FIRMWARE_CONFIG
-from tests.plc.clients import mbpoll
-from tests.rig import Run, quick_standin
+from testbed.plc_clients import mbpoll
+from testbed.rig import Run, quick_standin
 
 
 @pytest.mark.parametrize(("name", "rpm"), [("a", 1480), ("b", 0)])

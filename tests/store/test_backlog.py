@@ -3,7 +3,7 @@ from contextlib import closing
 
 from edge.store import backlog as backlog_module
 from edge.store.backlog import Backlog
-from tests.uplink.rig import snapshot
+from testbed.uplink import snapshot
 
 
 def fill(backlog, times):

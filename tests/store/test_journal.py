@@ -16,8 +16,8 @@ from edge.store import journal as journal_module
 from edge.store.journal import Journal
 from edge.store.journal_file import decode, read_event, read_events, read_present
 from edge.store.requests import answer
-from tests.crashes import trial
-from tests.uplink.rig import change
+from testbed.crashes import trial
+from testbed.uplink import change
 
 
 def opened(folder, outboxes=("mqtt",)):

@@ -14,7 +14,7 @@ from edge.store import captures, history
 from edge.store.capture_request import CaptureOptions
 from edge.tags import Update, blank, tags_for
 from hwsim.fan import SETTINGS, SimulatedFan
-from tests.rig import Run, endless
+from testbed.rig import Run, endless
 
 RATE_HZ, START_S = 1000, 2e9
 STREAM = Stream(

@@ -19,8 +19,8 @@ from edge.store.journal import Journal
 from edge.store.maintenance import read_log
 from edge.store.wear import StoredRecord
 from hwsim.fan import SETTINGS, SimulatedFan
-from tests.mosquitto import wait_for
-from tests.rig import Run, endless
+from testbed.mosquitto import wait_for
+from testbed.rig import Run, endless
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/alarms.db"))
 # The second capture begins while the fan is still healthy.

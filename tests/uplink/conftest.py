@@ -1,7 +1,7 @@
 import pytest
 
 from edge.uplink import inflight, sender
-from tests.uplink.rig import Fan
+from testbed.uplink import Fan
 
 
 @pytest.fixture

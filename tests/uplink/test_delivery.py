@@ -9,9 +9,9 @@ from edge.config.kinds import KINDS
 from edge.uplink.connection import Connection
 from edge.uplink.session import Session
 from edge.uplink.snapshots import LATE_S, Snapshots
-from tests.mosquitto import free_port, wait_for
-from tests.uplink.cable import Cable
-from tests.uplink.rig import alarms, barrier, ids, past_gaps, snapshot
+from testbed.cable import Cable
+from testbed.mosquitto import free_port, wait_for
+from testbed.uplink import alarms, barrier, ids, past_gaps, snapshot
 
 
 def chatter(fan, count, utc_s=None):

@@ -8,8 +8,8 @@ from edge import __version__
 from edge.diagnose.sensors.check import SensorHealth, SensorReading
 from edge.store.maintenance import read_log
 from edge.uplink.metrics import Metric, decode, encode
-from tests.mosquitto import wait_for
-from tests.uplink.rig import bodies, on, replies, snapshot
+from testbed.mosquitto import wait_for
+from testbed.uplink import bodies, on, replies, snapshot
 
 PROCESS = [
     {"name": "pressure_pa", "topic": "plc/pressure"},

@@ -15,9 +15,9 @@ from edge import outputs
 from edge.config.kinds import KINDS
 from edge.uplink import payloads
 from edge.uplink.payloads import json_schema
-from tests.mosquitto import wait_for
-from tests.uplink.cable import Cable
-from tests.uplink.rig import barrier, bodies, on, retained, snapshot
+from testbed.cable import Cable
+from testbed.mosquitto import wait_for
+from testbed.uplink import barrier, bodies, on, retained, snapshot
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs" / "mqtt.schema.json").read_text())
 

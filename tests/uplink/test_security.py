@@ -12,8 +12,8 @@ from edge.errors import ConfigError, FanwatchError
 from edge.uplink.connection import Connection
 from edge.uplink.inflight import Message
 from edge.uplink.probe import probe_broker
-from tests.mosquitto import Mosquitto, wait_for
-from tests.uplink.rig import barrier, bodies, change, ids, on, probe, snapshot
+from testbed.mosquitto import Mosquitto, wait_for
+from testbed.uplink import barrier, bodies, change, ids, on, probe, snapshot
 
 
 @pytest.mark.parametrize("protocol", ["5", "3.1.1"])

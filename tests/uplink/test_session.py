@@ -11,8 +11,8 @@ import pytest
 from edge.status import Status
 from edge.uplink.sparkplug_b_pb2 import Payload
 from edge.uplink.states import TRANSITIONS, Event, SessionState
-from tests.uplink.memory import Link
-from tests.uplink.rig import bodies, ids, metrics, on, past_gaps, snapshot
+from testbed.memory_link import Link
+from testbed.uplink import bodies, ids, metrics, on, past_gaps, snapshot
 
 
 @pytest.fixture

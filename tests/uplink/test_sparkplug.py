@@ -16,9 +16,9 @@ from edge.errors import ConfigError
 from edge.tags import Snapshot, blank
 from edge.uplink.probe import probe_broker
 from edge.uplink.taglist import tag_list
-from tests.mosquitto import wait_for
-from tests.uplink.cable import Cable
-from tests.uplink.rig import barrier, ids, on, retained, snapshot
+from testbed.cable import Cable
+from testbed.mosquitto import wait_for
+from testbed.uplink import barrier, ids, on, retained, snapshot
 
 CODEC = """
 const {Payload} = require('sparkplug-payload/lib/sparkplugPayloadProto').org.eclipse.tahu.protobuf;

@@ -6,8 +6,8 @@ import pytest
 import trustme
 
 from edge.errors import FanwatchError
-from tests.mosquitto import Mosquitto, free_port
-from tests.uplink.rig import probe
+from testbed.mosquitto import Mosquitto, free_port
+from testbed.uplink import probe
 
 
 @pytest.fixture

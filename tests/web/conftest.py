@@ -16,7 +16,7 @@ from edge.config import Config
 from edge.daemon.monitor import Monitor
 from edge.records import Block, Channel, Outage
 from hwsim.fan import ORDERS, SETTINGS, SimulatedFan
-from tests.mosquitto import wait_for
+from testbed.mosquitto import wait_for
 from tests.web.desk import Desk
 from tests.web.history import History
 

@@ -10,7 +10,7 @@ from edge.store import captures
 from edge.store.trends import DAY_S
 from edge.web import held
 from hwsim.fan import RPM
-from tests.mosquitto import wait_for
+from testbed.mosquitto import wait_for
 from tests.web.desk import in_chromium
 from tests.web.history import SLOW_RPM
 

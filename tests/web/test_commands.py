@@ -24,8 +24,8 @@ from edge.store.maintenance import read_log
 from edge.web.commands import _operator
 from hwsim.fan import SETTINGS, SimulatedFan
 from hwsim.replay import Simulation
-from tests.mosquitto import wait_for
-from tests.uplink.rig import change
+from testbed.mosquitto import wait_for
+from testbed.uplink import change
 from tests.web.desk import Desk, in_chromium
 
 WEB = {"port": 0, "commands": True, "upkeep_commands": ["log", "capture"], "user_header": "X-Remote-User"}

@@ -27,8 +27,8 @@ from edge.web.server import Page
 from edge.web.views import VIEWS
 from edge.web.views.explorer import chosen_rpm
 from hwsim.fan import ORDERS
-from tests.mosquitto import wait_for
-from tests.rig import output_context
+from testbed.mosquitto import wait_for
+from testbed.rig import output_context
 from tests.web.desk import in_chromium
 
 TAGS = tags_for(["DE"])

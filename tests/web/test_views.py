@@ -12,7 +12,7 @@ from edge.records import Finding, Forecast
 from edge.status import Status
 from edge.store.trends import DAY_S
 from hwsim.fan import ORDERS, RATE_HZ, RPM
-from tests.mosquitto import wait_for
+from testbed.mosquitto import wait_for
 from tests.web.desk import in_chromium, seconds
 
 RISE = "around the alarm"

@@ -18,7 +18,7 @@ from edge.uplink.probe import probe_broker
 from edge.uplink.sender import Uplink
 from edge.uplink.sparkplug_b_pb2 import Payload
 from edge.uplink.topics import Topics
-from tests.mosquitto import wait_for
+from testbed.mosquitto import wait_for
 
 TAGS = tags_for(["DE", "NDE"])
 FRAME = FrameReading(SimpleNamespace(sensors=()), "steady", 990, (), ())

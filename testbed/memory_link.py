@@ -16,7 +16,7 @@ from edge.uplink.session import Session, Sources
 from edge.uplink.snapshots import Snapshots
 from edge.uplink.sparkplug import Sparkplug
 from edge.uplink.topics import Topics
-from tests.uplink.rig import FRAME, change
+from testbed.uplink import FRAME, change
 
 
 class Link:

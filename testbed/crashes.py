@@ -12,9 +12,9 @@ import time
 from contextlib import closing
 from dataclasses import dataclass
 
-from tests.flicker import daemon
-from tests.mosquitto import free_port, wait_for
-from tests.uplink.rig import alarms, barrier
+from testbed.flicker import daemon
+from testbed.mosquitto import free_port, wait_for
+from testbed.uplink import alarms, barrier
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Outcome:
 
 def trial(broker, folder, dialect, kills, seed):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["tests.flicker"])
+    context.set_forkserver_preload(["testbed.flicker"])
     rng, scada, printout = random.Random(seed), broker.subscribe(), folder.with_name("printed")
     printed, left_pending, damaged, start_s = set(), 0, 0, 0.0
 

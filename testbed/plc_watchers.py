@@ -10,7 +10,7 @@ from contextlib import suppress
 from threading import Event, Thread
 
 from edge.config.kinds import KINDS
-from tests.plc.clients import ClientError, NodeOpcua, connect, node, read_registers
+from testbed.plc_clients import ClientError, NodeOpcua, connect, node, read_registers
 
 POLL_S = 0.1
 

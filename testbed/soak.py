@@ -18,10 +18,10 @@ from edge.config import Config
 from edge.plc.points import points
 from hwsim.fan import CHANNEL_NAMES
 from hwsim.standin import StandIn
-from tests.mosquitto import Mosquitto, free_port, wait_for
-from tests.plc.watchers import ModbusWatcher, OpcuaWatcher
-from tests.rig import rig, write_rig
-from tests.uplink.cable import Cable
+from testbed.cable import Cable
+from testbed.mosquitto import Mosquitto, free_port, wait_for
+from testbed.plc_watchers import ModbusWatcher, OpcuaWatcher
+from testbed.rig import rig, write_rig
 
 FAULTS = ("inner_race", "outer_race", "ball", "unbalance", "misalignment")
 LEVEL_ALARMS = {"velocity", "velocity_shutdown"}
