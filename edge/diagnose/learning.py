@@ -39,6 +39,7 @@ def note_frame(sensors: Sequence[Sensor], end_s: float) -> None:
     for sensor in sensors:
         recent, others = sensor.record.recent, [each for each in sensors if each is not sensor]
         if sensor.speed.state == "stopped":
+            recent.peak_hold_ratio = 1.0
             recent.velocities.clear()
             recent.latest.clear()
         elif sensor.velocity:

@@ -58,6 +58,8 @@ class Recent:
     """What one sensor's last frames showed. A restart loses it.
 
     `least_shares` has, for each defect that is in alarm at another sensor, the least that this one heard.
+    `peak_hold_ratio` is the highest velocity since it last settled, over the latest. It keeps a beat's
+    trough from clearing an alarm.
     `vector` is the mean 1× velocity against the tachometer's pulse.
     `own_causes` are the causes that the last frame found at this sensor, and not only heard from another.
     `signs` has the evidence of each kind of damage when it was last seen.
@@ -65,6 +67,7 @@ class Recent:
 
     spectrum: RunningSpectrum = field(default_factory=RunningSpectrum)
     velocities: deque[tuple[float, float]] = field(default_factory=deque)
+    peak_hold_ratio: float = 1.0
     latest: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=30))
     first_orders: deque[float] = field(default_factory=lambda: deque(maxlen=30))
     long_signal: LongSignal = field(default_factory=LongSignal)
@@ -81,18 +84,6 @@ class Recent:
         return tuple(sorted(each)[len(each) // 4] for each in zip(*self.latest, strict=True)) or (
             math.inf,
             math.inf,
-        )
-
-    @property
-    def peak_hold_ratio(self) -> float:
-        """The highest velocity since it last settled, over the latest.
-
-        It keeps a beat's trough from clearing an alarm.
-        """
-        return (
-            max(velocity for _, velocity in self.velocities) / self.velocities[-1][1]
-            if self.velocities
-            else 1.0
         )
 
     @property
@@ -124,7 +115,8 @@ class Recent:
         since = next(back for back, level in enumerate(reversed(levels)) if level >= min(top, peak))
         later = levels[-max(since // 2 + 1, 3) :]
         if since >= 3 and max(later) - min(later) < SETTLED * (peak - velocity):
-            self.velocities = deque(list(recent)[-len(later) :])
+            self.velocities, peak = deque(list(recent)[-len(later) :]), max(later)
+        self.peak_hold_ratio = peak / velocity
 
 
 @dataclass
