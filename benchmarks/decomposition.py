@@ -1,8 +1,9 @@
 """VMD beside fast-vmdpy and vmdpy, at α = 2,000 and tolerance 1e-7: python -m benchmarks.decomposition
 
-The signal is CWRU record 105, from `fanwatch fetch cwru`.
+The signal is CWRU record 105, from `fanwatch fetch cwru`. Times are processor time, but for the batch.
 """
 
+import time
 from functools import partial
 
 import fast_vmdpy
@@ -28,13 +29,13 @@ def main():
         arguments = (x, 2000, 0, modes, 0, 1, 1e-7)
         jobs = {
             "ours": partial(vmd, x, modes, 2000),
-            "batch": partial(vmd, np.tile(x, (BATCH, 1)), modes, 2000),
             "numba": partial(fast_vmdpy.VMD, *arguments, use_numba=True),
             "numpy": partial(fast_vmdpy.VMD, *arguments, use_numba=False),
         }
         if samples * modes <= VMDPY_MOST_VALUES:
             jobs["vmdpy"] = partial(vmdpy.VMD, *arguments)
-        times = race(jobs, 0.5, rounds=3)
+        times = race(jobs, 0.5, rounds=3, clock=time.process_time)
+        times |= race({"batch": partial(vmd, np.tile(x, (BATCH, 1)), modes, 2000)}, 0.5, rounds=3)
         ours, theirs = jobs["ours"](), jobs["numba"]()[0]
         peers = (min(times["numba"], times["numpy"]), times.get("vmdpy"))
         in_batch = f"{peers[0] / times['batch'] * BATCH:.0f}×"

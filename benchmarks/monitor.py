@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -71,16 +72,24 @@ def reading_mb(config):
     return peaks_mb[1] - peaks_mb[0]
 
 
+def cpu_s(process):
+    return sum(process.cpu_times()[:2])
+
+
 def replay(words, windows=3000):
-    """Seconds to the first verdict, seconds a window once under way, and the most memory used."""
+    """Seconds to the first verdict, CPU seconds a window once under way, and the most memory used."""
     began_s = time.perf_counter()
     with start("replay", *words, "--speed", "max", "--loop", "--json") as process:
-        seen_s = (time.perf_counter() for line in process.stdout if b'"window"' in line[:20])
-        times_s = [next(seen_s) for _ in range(200 + windows)]
+        lines = (line for line in process.stdout if b'"window"' in line[:20])
+        next(lines)
+        first_s, used_s = time.perf_counter() - began_s, []
+        for count in (200, windows):
+            next(islice(lines, count - 1, None))
+            used_s.append(cpu_s(process))
         memory_mb = peak_mb(process)
         process.terminate()
         process.communicate()
-    return times_s[0] - began_s, (times_s[-1] - times_s[199]) / windows, memory_mb
+    return first_s, (used_s[1] - used_s[0]) / windows, memory_mb
 
 
 def write_fan(path, seconds, fault=None):
@@ -129,7 +138,10 @@ def replays(folder):
     rows = []
     for name, words in cases.items():
         runs = [
-            (*replay(words), race({"": lambda: plain(window)}, 0.3)[""] if plain else np.nan)
+            (
+                *replay(words),
+                race({"": lambda: plain(window)}, 0.3, clock=time.process_time)[""] if plain else np.nan,
+            )
             for _ in range(3)
         ]
         first_s, each_s, memory_mb, plain_s = map(median, zip(*runs, strict=True))
@@ -146,9 +158,9 @@ def real_time(folder, channels, model):
         with start("run", "--config", config := write_rig(folder, settings), "--json") as process:
             times_s = (json.loads(line)["time_s"] for line in process.stdout)
             values = broker.subscribe("+/+/values").messages
-            began_s, cpu_s = next(t for t in times_s if t > 20), sum(process.cpu_times()[:2])
+            began_s, used_s = next(t for t in times_s if t > 20), cpu_s(process)
             span_s = next(t for t in times_s if t > began_s + STEADY_S) - began_s
-            share, memory_mb = (sum(process.cpu_times()[:2]) - cpu_s) / span_s, peak_mb(process)
+            share, memory_mb = (cpu_s(process) - used_s) / span_s, peak_mb(process)
             gaps = json.loads(values[-1].payload)["values"]["gaps"]["value"]
             private_mb = status_mb(process, "RssAnon")
             process.terminate()
