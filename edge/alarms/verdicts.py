@@ -36,7 +36,10 @@ class ModelStatus:
 
 
 class ModelWitness:
-    """Only `normal` and the spectrum count against a fault. Its alarm stays if the verdict is `unknown`."""
+    """Only `normal` and the spectrum count against a fault. Its alarm stays if the verdict is `unknown`.
+
+    An anomaly gives way to a fault that has a name, and is then evidence for that fault.
+    """
 
     def __init__(self, model: Classifier, span_s: float) -> None:
         self._model, self._span_s, self._bands = model, span_s, model.metadata.entropy_bands()
@@ -50,7 +53,7 @@ class ModelWitness:
         """Take in what the other checks made of the latest frame, and the findings that hold alarms."""
         others = [assessment for assessment in assessments if assessment.witness in ("physics", "baseline")]
         self._own = own = {finding.kind for finding in in_alarm if finding.witness == "model"}
-        named = {finding.kind for finding in in_alarm if finding.witness == "physics"} & NAMED_FAULTS
+        self._named = named = {each.kind for each in in_alarm if each.witness == "physics"} & NAMED_FAULTS
         self._found = {finding.kind for assessment in others for finding in assessment.findings}
         self._denied = _denied(others) - self._found - named
         # A spectrum can miss a bearing's fault, so only another bearing fault takes the place of one.
@@ -75,8 +78,10 @@ class ModelWitness:
         self._drift.add(verdict.fault == "unknown", self._disagrees(verdict), bool(self._found))
         if verdict.fault == "normal":
             return Assessment("model", time_s, self._span_s, absent=self._absent_if_normal)
-        replaced = frozenset((kind, None) for kind in self._replaced & self._own)
-        return Assessment("model", time_s, self._span_s, self._findings(verdict, severity), replaced)
+        has_name = self._named or (verdict.fault != "unknown" and _kind(verdict.fault) in self._own)
+        replaced = self._replaced | ({"anomaly"} if has_name else set())
+        absent = frozenset((kind, None) for kind in replaced & self._own)
+        return Assessment("model", time_s, self._span_s, self._findings(verdict, severity), absent)
 
     def status(self, time_s: float, fresh: bool) -> ModelStatus:
         """`fresh` says that the last window is recent enough to be published."""

@@ -51,15 +51,16 @@ class ConfigFile:
         elif self._read_stamp() == self._stamp:
             return
         self._stamp = self._read_stamp()
+        self.changed = True
         try:
             new = load_config(self._path)
+            self.changed = new != self._in_use
             self._refuse_what_needs_a_restart(new)
             if requested:
                 apply(running.model_copy(update={table: getattr(new, table) for table in RELOADABLE}))
-                self._in_use = new
-            self.changed, self.problem = new != self._in_use, None
+                self._in_use, self.changed = new, False
+            self.problem = None
         except FanwatchError as error:
-            self.changed = True
             if requested:
                 self.problem = f"the reload was refused, and the old settings stay: {error}"
                 log.error(self.problem)

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+from edge.alarms.verdicts import ModelWitness
 from edge.config import Config, load_config
 from edge.daemon.reload import ConfigFile
 from edge.diagnose.baseline import Baseline
@@ -16,11 +17,11 @@ from edge.diagnose.classifier.metadata import Label
 from edge.diagnose.frames import FrameReading
 from edge.formats import open_recording
 from edge.pipeline import Pipeline, WindowReading
-from edge.records import Block
+from edge.records import Block, Finding
 from edge.train.datasets import dataset_from_arrays, load_dataset
-from edge.train.training import train
 from hwsim.fan import CHANNEL_NAMES, RATE_HZ, RPM, SETTINGS, SimulatedFan
 from testbed.rig import Run, endless, write_rig
+from tests.train.rigs import model_of
 
 HOP_S = 2048 / 12_000
 
@@ -46,7 +47,7 @@ def models():
             rpm=RPM,
             model_rate_hz=rate_hz,
         )
-        return train(dataset, classifier="logistic", split="time").model
+        return model_of(dataset, classifier="logistic")
 
     return {"right": model("unbalance", 12_000), "mistaken": model("misalignment", 10_000)}
 
@@ -76,6 +77,7 @@ def test_a_reload_swaps_the_model_between_two_windows_and_a_bad_file_leaves_the_
         yield run.after(2)
         health = run.context.health()
         assert health.model == identity(models["mistaken"]) and "damaged" in health.problem
+        assert not health.config_changed
         (tmp_path / "rig.onnx").write_bytes(models["right"])
         run.file.request_reload()
         yield lambda: run.alarms[-1]["model"] == identity(models["right"])
@@ -83,6 +85,7 @@ def test_a_reload_swaps_the_model_between_two_windows_and_a_bad_file_leaves_the_
         health = run.context.health()
         assert (health.model, health.problem, health.watched) == (identity(models["right"]), None, True)
         assert run.value("fault") == ("unbalance", "good")
+        yield lambda: "anomaly" not in run.active()
         curve = [run.value(f"rcmvmaape_{scale}")[0] for scale in range(1, 21)]
         assert any(np.array_equal(curve, getattr(each, "entropy", None)) for each in run.readings)
 
@@ -115,6 +118,19 @@ def test_a_name_that_the_spectrum_contradicts_gets_no_repair_advice_and_gives_wa
     false = [alarm for alarm in run.alarms if alarm["kind"] == "unbalance" and alarm["active"]]
     assert false and not any("Clean it" in alarm["summary"] + alarm["advice"] for alarm in false)
     assert "The spectrum shows no sign of it." in false[-1]["summary"]
+
+
+def test_a_models_anomaly_gives_way_to_the_spectrums_name_and_returns_without_it(tmp_path, models):
+    def script(run):
+        yield lambda: run.active() == {"anomaly"}
+        fan.set_fault("looseness")
+        yield lambda: run.active() - {"velocity"} == {"looseness"}
+        fan.set_fault("looseness", 0)
+        yield lambda: run.active() == {"anomaly"}
+
+    fan = fan_with("normal")
+    fan.flow = 0.1
+    play(tmp_path, models["right"], fan, script)
 
 
 def test_a_model_that_no_longer_fits_says_so_and_not_to_learn_a_baseline(tmp_path, models, monkeypatch):
@@ -159,6 +175,14 @@ def test_windows_agree_on_a_fault_that_a_quarter_of_them_name_and_the_rest_lean_
     votes = agreed(faults)
     assert votes.count("ball") > 0.9 * len(votes[votes.index("ball") :]) > 150
     assert agreed(faults, guess="cage").count("ball") < 0.1 * len(faults)
+
+
+@pytest.mark.parametrize(("fault", "gives_way"), [("ball", True), ("inner_race", False), ("unknown", False)])
+def test_a_models_anomaly_gives_way_to_its_own_name_only_once_that_is_an_alarm(fault, gives_way):
+    witness = ModelWitness(load_model("cwru"), HOP_S)
+    witness.hear((), [Finding(kind, kind, "model", "") for kind in ("anomaly", "ball")])
+    assessment = witness.assess(Verdict(fault, None, 1.0), 1.0, True, lambda kind: None)
+    assert assessment.absent == ({("anomaly", None)} if gives_way else set())
 
 
 def test_agreement_changes_once_is_never_normal_by_a_guess_and_starts_again_after_a_gap():

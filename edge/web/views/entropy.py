@@ -15,7 +15,7 @@ from edge.wording import words
 
 TRENDED_SCALES = (1, 2, 5, 10, 20)
 COLOURS = (*plots.COLOURS[:6], "#332288", "#999933", "#882255", "#44dd22", "#ff0000", "#8c510a")
-"""One for each class's band. More cannot be told apart. Then the likeliest classes are drawn."""
+"""The colours of the classes' bands. If a model has more classes, only the likeliest are drawn."""
 _DRIFT_TAGS = [tag for tag in MACHINE_TAGS if tag.source.startswith("status.model.") and "share" in tag.name]
 
 
@@ -38,7 +38,7 @@ def _curve(request: ViewRequest, model: ModelStatus | None) -> Part:
         return Abnormal("There is no recent signal.")
     scales, healthy = np.arange(1, len(values) + 1), request.frame.notes.entropy_band if request.frame else ()
     now = Curve("Now", scales, values)
-    figure = plots.lines("RCmvMAAPE, all channels", "Scale", "nat", [now], points=True, grey=True, wide=True)
+    figure = plots.lines("RCmvMAAPE", "Scale", "nat", [now], points=True, grey=True, wide=True)
     bands = _named(ShadedBand("Baseline", scales, *healthy), GREYS[1]) if healthy else []
     notes = [] if healthy else ["No baseline has been learnt for this operating state."]
     if model and model.entropy_bands:
