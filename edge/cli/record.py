@@ -77,6 +77,8 @@ def record(
         warnings.add(f"Not settled: {settling.describe(ramps)}. Raise daq.settle_s, and record again.")
     if lost_samples := end - first.start - written:
         warnings.add(f"{lost_samples / stream.rate_hz:.2f} s were lost, and are stored as a gap.")
+    if missing := round(seconds * stream.rate_hz) - (end - first.start):
+        warnings.add(f"The last {missing / stream.rate_hz:.2f} s were not recorded.")
     if as_json:
         fields = {"rate_hz": stream.rate_hz, "samples": written, "label": label, "warnings": sorted(warnings)}
         print_json({"file": str(path)} | fields)

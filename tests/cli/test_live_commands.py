@@ -18,7 +18,7 @@ from edge.cli.standin import obey
 from edge.diagnose.classifier import load_model
 from edge.errors import ConfigError
 from edge.formats import open_recording
-from edge.records import Channel, Stream
+from edge.records import Block, Channel, Stream
 from edge.store.folder import claim
 from hwsim.feeds import Feed
 from testbed.rig import Run, quick_standin, rig, source_for, write_rig
@@ -245,6 +245,15 @@ def test_a_recording_keeps_what_it_has_when_the_daq_fails(code, status, said, fa
     result = fanwatch("record", path, "--config", write_rig(tmp_path, rig(device.port)), "--seconds", 3)
     assert result.code == status and said in result.out + result.err
     assert np.isfinite(open_recording(path).read()[:, :6400]).all()
+
+
+def test_a_recording_says_so_if_a_gap_lasts_until_its_end(fanwatch, tmp_path, monkeypatch):
+    stream = Stream(12_800, (Channel("DE", "g"),))
+    noise = np.random.default_rng(0).standard_normal((1, 6400))
+    blocks = (Block(stream, start, noise) for start in (0, 50_000))
+    monkeypatch.setattr("edge.daemon.sampling.read_live", lambda *_: blocks)
+    result = fanwatch("record", tmp_path / "a.tdms", "--config", write_rig(tmp_path, rig()), "--seconds", 3)
+    assert "The last 2.50 s were not recorded." in result.out
 
 
 @pytest.mark.parametrize(
