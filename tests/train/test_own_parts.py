@@ -15,7 +15,7 @@ from edge.errors import FanwatchError, ModelError, RecordingError
 from edge.features import Recipe
 from edge.train.datasets import dataset_from_arrays, load_dataset
 from edge.train.training import evaluate_model, train
-from tests.train.rigs import folders, signal
+from tests.train.rigs import folders, model_of, signal
 
 LABELS = ["normal", "rub"]
 ARRAYS = [signal(label, 0) for label in LABELS]
@@ -32,7 +32,7 @@ ARRAYS = [signal(label, 0) for label in LABELS]
     ids=lambda each: type(each).__name__,
 )
 def test_any_classifier_becomes_a_model(classifier):
-    model = Classifier(train(dataset_from_arrays(ARRAYS, LABELS, 12_000), "rcmvmaape", classifier).model)
+    model = Classifier(model_of(dataset_from_arrays(ARRAYS, LABELS, 12_000), "rcmvmaape", classifier))
     for label in LABELS:
         assert {each.guess.fault for each in model.classify_array(signal(label, 1), 12_000)} == {label}
 

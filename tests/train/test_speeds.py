@@ -13,7 +13,7 @@ from edge.records import Block, Channel, Stream
 from edge.train.datasets import dataset_from_arrays, load_dataset
 from edge.train.training import evaluate, train
 from hwsim.fan import ORDERS, SimulatedFan
-from tests.train.rigs import signal
+from tests.train.rigs import model_of, signal
 
 STREAM = Stream(12_800, (Channel("DE", "g"), Channel("tach", "V", "tachometer")), rpm=1500)
 
@@ -76,7 +76,8 @@ def test_a_score_at_new_speeds_says_so_and_is_followed_by_one_at_the_trained_spe
     assert new.split == "condition" and "48 of 48 windows were tested at a new speed" in new.notes[0]
     assert trained.split == "time" and not any("new speed" in note for note in trained.notes)
     near = dataset_from_arrays(arrays, labels, 12_800, rpm=[1450, 1500] * 2, conditions=rpms)
-    assert [score.notes for score in train(near, classifier="logistic").scores] == [()]
+    trained = train(near, classifier="logistic", other_speeds=False)
+    assert [score.notes for score in trained.scores] == [()] and not Classifier(trained.model).reaches(1000)
 
 
 def test_training_follows_the_tachometer_through_a_run_up(tmp_path):
@@ -128,7 +129,7 @@ def test_a_listed_speed_outranks_a_tachometer_that_contradicts_it(tmp_path):
 def test_a_model_gives_no_verdict_beyond_its_reach_if_it_knows_its_speeds(rpm, other_speeds, judged):
     labels = ["normal", "rub"]
     dataset = dataset_from_arrays([signal(label, 0) for label in labels], labels, 12_000, rpm=rpm)
-    model = Classifier(train(dataset, classifier="logistic", other_speeds=other_speeds).model)
+    model = Classifier(model_of(dataset, classifier="logistic", other_speeds=other_speeds))
     assert all(model.classify_array(signal("rub", 1), 12_000, rpm=1.01 * (rpm or 1000)))
     assert any(model.classify_array(signal("rub", 1), 12_000, rpm=1500)) == judged
 
@@ -158,7 +159,7 @@ def test_the_rotors_tones_are_followed_to_another_speed():
 
     labels = ["normal", "unbalance", "misalignment", "blade_pass"]
     dataset = dataset_from_arrays([fan(label, 1480) for label in labels], labels, 12_000, rpm=1480)
-    model = Classifier(train(dataset, split="time").model)
+    model = Classifier(model_of(dataset))
     for label in labels:
         verdicts = model.classify_array(fan(label, 1100), 12_000, 1100)
         assert np.mean([each.fault == label and each.new_speed for each in verdicts]) >= 0.8

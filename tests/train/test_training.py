@@ -1,5 +1,6 @@
 import runpy
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from edge.train import transformer
 from edge.train.datasets import load_dataset
 from edge.train.scores import Score
 from edge.train.training import evaluate, train
-from tests.train.rigs import folders, signal, write
+from tests.train.rigs import folders, model_of, signal, write
 
 
 @pytest.fixture(scope="module")
@@ -54,9 +55,11 @@ def test_train_writes_a_model_that_replay_runs_and_evaluate_scores(fanwatch, rig
 
 def test_the_seed_decides_the_model_byte_for_byte(tmp_path):
     dataset = load_dataset(folders(tmp_path, each=1))
-    first, again, other = (train(dataset, seed=seed) for seed in (1, 1, 2))
+    first, again = (train(dataset, seed=1) for _ in range(2))
     assert (first.model, first.card) == (again.model, again.card)
-    assert Classifier(first.model).metadata.novelty_limit != Classifier(other.model).metadata.novelty_limit
+    assert (
+        Classifier(first.model).metadata.novelty_limit != Classifier(model_of(dataset)).metadata.novelty_limit
+    )
     assert "Leaky" in first.card
 
 
@@ -126,13 +129,12 @@ def test_a_recipe_learns_its_settings_from_training_windows_alone(rig):
 
 def test_a_recipe_may_give_a_table_of_features(tmp_path):
     recipe = Recipe("table", lambda window: window.entropy.reshape(4, 5))
-    train(load_dataset(folders(tmp_path / "rig")), recipe).save(path := f"{tmp_path}/table.onnx")
-    assert says(load_model(path), "rub") == "rub"
+    assert says(Classifier(model_of(load_dataset(folders(tmp_path)), recipe)), "rub") == "rub"
 
 
 def test_the_vmd_chain_becomes_a_model_like_any_other(tmp_path, monkeypatch):
     monkeypatch.setattr(transformer, "tune_vmd", lambda *_: (2, 500.0))  # the search has tests of its own
-    model = Classifier(train(load_dataset(folders(tmp_path)), "vmd").model)
+    model = Classifier(model_of(load_dataset(folders(tmp_path)), "vmd"))
     assert (model.metadata.settings, model.metadata.provenance["classifier"]) == (
         {"modes": 2, "alpha": 500},
         "svm",
@@ -212,16 +214,26 @@ def test_shares_count_a_wrong_size_as_inaccurate_but_not_as_wrong():
         assert [summary[key] for key in keys] == [accuracy, 0.5, 0.25, 0.25, 0.25, 1, 0.4]
 
 
-def test_the_default_recipe_holds_at_another_load(fanwatch, cwru):
-    (score,) = fanwatch("evaluate", "cwru", "--split", "condition", "--json").json
-    assert score["accuracy"] >= 0.995 and score["unknown"] <= 0.05 and score["healthy_wrong"] <= 0.01
+@pytest.fixture(scope="module")
+def bearings(cwru):
+    return load_dataset("cwru")
 
 
-def test_the_default_recipe_holds_on_another_bearing(fanwatch, cwru):
-    (score,) = fanwatch("evaluate", "cwru", "--json").json
-    assert score["split"] == "bearing"
-    assert score["accuracy"] >= 0.75 and score["unknown"] <= 0.5 and score["wrong"] <= 0.05
-    assert score["missed"] == 0
+def test_the_default_recipe_holds_at_another_load_and_on_another_bearing(bearings):
+    load, bearing = (evaluate(bearings, split=split)[0].summary() for split in ("condition", None))
+    assert load["accuracy"] >= 0.995 and load["unknown"] <= 0.05 and load["healthy_wrong"] <= 0.01
+    assert bearing["split"] == "bearing" and bearing["missed"] == 0
+    assert bearing["accuracy"] >= 0.75 and bearing["unknown"] <= 0.5 and bearing["wrong"] <= 0.05
+
+
+def test_entropy_alone_holds_at_another_load(bearings):
+    """On about the last two seconds of each record. The healthy ones are shorter."""
+    starts_s = (3 if each.label.fault == "normal" else 8.5 for each in bearings.examples)
+    cut = [
+        replace(each, settling_s=start_s) for each, start_s in zip(bearings.examples, starts_s, strict=True)
+    ]
+    (score,) = evaluate(replace(bearings, examples=tuple(cut)), "entropy", split="condition")
+    assert score.summary()["accuracy"] >= 0.97 and score.summary()["healthy_wrong"] <= 0.02
 
 
 def test_the_example_shows_that_the_daemon_agrees(monkeypatch, capsys):
