@@ -6,7 +6,7 @@ Add rows and words only at the end: a row's place is its Modbus address, and a w
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 from edge.alarms.events import AlarmEvent, State
@@ -23,7 +23,7 @@ Quality = Literal["good", "uncertain", "bad", "stale"]
 Datatype = Literal["float", "int", "bool", "string", "time"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tag:
     """`name` is `field`, or `channel/field` for a channel's own value. `title` is short, for a plot.
 
@@ -45,6 +45,18 @@ class Tag:
     @property
     def channel(self) -> str | None:
         return self.name.rpartition("/")[0] or None
+
+    @cached_property
+    def origin(self) -> tuple[str, str | None]:
+        """The start of `source`, and the channel. A process value's whole source is its start."""
+        whole = self.source.startswith("process.")
+        return self.source if whole else self.source.partition(".")[0], self.channel
+
+    @cached_property
+    def path(self) -> list[str]:
+        """The rest of `source`. A band's name may have dots."""
+        rest = self.source.removeprefix(self.origin[0])
+        return rest.split(".", 2 if self.source.startswith(_BAND) else -1)[1:]
 
 
 @dataclass(frozen=True, slots=True)
@@ -275,26 +287,17 @@ def snapshot(status: Status, tags: Sequence[Tag]) -> Snapshot:
         sources[f"process.{each.name}", each.channel] = (each.value, "good") if fresh else (None, "stale")
     values: dict[str, tuple[Value, Quality]] = {}
     for tag in tags:
-        root, *path = _path(tag.source)
-        source, quality = sources.get((root, tag.channel), (None, "bad"))
-        value = _value(tag, source, path)
+        source, quality = sources.get(tag.origin, (None, "bad"))
+        value = _value(tag, source)
         values[tag.name] = value, "bad" if value is None and quality != "stale" else quality
     return Snapshot(status.utc_s, values)
 
 
 def level_values(levels: Levels) -> Mapping[str, Value]:
     """The channel tags that one frame's levels give, for the analysis of recordings."""
-    values = {tag.name: _value(tag, _graded(levels), _path(tag.source)[1:]) for tag in LEVEL_TAGS}
+    graded = _graded(levels)
+    values = {tag.name: _value(tag, graded) for tag in LEVEL_TAGS}
     return {**values, **levels.bands}
-
-
-def _path(source: str) -> list[str]:
-    """A process value is one step, and a band's name may have dots."""
-    return (
-        [source]
-        if source.startswith("process.")
-        else source.split(".", 2 if source.startswith(_BAND) else -1)
-    )
 
 
 def _graded(levels: Levels) -> Levels:
@@ -302,17 +305,13 @@ def _graded(levels: Levels) -> Levels:
     return replace(levels, severity="none") if levels.fault and not levels.severity else levels
 
 
-def _part(owner: Any, name: str) -> Any:
-    """One step along a path: an attribute, a dictionary's entry or, for a number, an item."""
-    if owner is None:
-        return None
-    if isinstance(owner, dict):
-        return owner.get(name)
-    return owner[int(name)] if name.isdigit() else getattr(owner, name)
-
-
-def _value(tag: Tag, source: Any, path: Sequence[str]) -> Value:
-    value = reduce(_part, path, source)
+def _value(tag: Tag, value: Any) -> Value:
+    """Follow the tag's path. Each step is a dictionary's entry, an attribute or, for a number, an item."""
+    for name in tag.path:
+        if isinstance(value, dict):
+            value = value.get(name)
+        elif value is not None:
+            value = value[int(name)] if name.isdigit() else getattr(value, name)
     if value is None or (tag.datatype == "float" and not math.isfinite(value)):
         return None
     return _PLAIN[tag.datatype](value)

@@ -20,7 +20,7 @@ RETRAIN = "If the fan is healthy, the model no longer fits; train it again."
 class ModelStatus:
     """`fault` and `confidence` are what the latest windows agree on, and None without a fresh verdict.
 
-    `confidences` are the last window's, by class. `recent` has each window's age in seconds and its verdict.
+    `confidences` are the last window's, by class. `verdicts` has the time and the fault of the latest ones.
     """
 
     identity: str
@@ -29,10 +29,17 @@ class ModelStatus:
     confidence: float | None
     confidences: dict[str, float]
     new_speed: bool
-    recent: tuple[tuple[float, str], ...]
+    time_s: float
+    verdicts: tuple[tuple[float, str], ...]
     unknown_share: float | None
     disagreement_share: float | None
     problem: str | None
+
+    @property
+    def recent(self) -> list[tuple[float, str]]:
+        """The age in seconds and the fault of each of the last minute's verdicts."""
+        ages = ((self.time_s - at_s, fault) for at_s, fault in self.verdicts)
+        return [(age_s, fault) for age_s, fault in ages if age_s <= RECENT_S]
 
 
 class ModelWitness:
@@ -94,7 +101,8 @@ class ModelWitness:
             agreed.confidence if agreed else None,
             dict(zip(map(str, self._model.metadata.classes), values, strict=False)),
             bool(verdict and verdict.new_speed),
-            tuple((time_s - at_s, fault) for at_s, fault in self._recent if time_s - at_s <= RECENT_S),
+            time_s,
+            tuple(self._recent),
             self._drift.unknown_share,
             self._drift.disagreement_share,
             f"most of the model's verdicts are unknown, or unlike the spectrum's. {RETRAIN}"
