@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from edge.acquire.ring import Ring
+from edge.acquire.ring import Ring, pick_rows
 from edge.acquire.source import Item
 from edge.acquire.windows import Window, Windower
 from edge.alarms.conditions import Conditions
@@ -237,7 +237,7 @@ class Pipeline:
 
     def _check_sensors(self, run: Run, step: Samples, end_s: float) -> Iterator[Event]:
         reading, assessment = self._rotors.check_sensors(
-            step[run.accelerometers], run.first.stream, end_s, run.flags
+            pick_rows(step, run.accelerometers), run.first.stream, end_s, run.flags
         )
         run.sensors = reading = reading.with_conditions(self._doubted)
         if reading.all_quiet or not all(reading.channels[each].trusted for each in run.windowed):

@@ -1,10 +1,15 @@
 """A preallocated ring that turns blocks of any size into cuts of one size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from edge.records import Samples
+
+
+def pick_rows(samples: Samples, rows: Sequence[int]) -> Samples:
+    """Those rows. They are not copied if they are the first ones, in order, as they mostly are."""
+    return samples[: len(rows)] if rows == [*range(len(rows))] else samples[rows]
 
 
 class Ring:
@@ -28,14 +33,14 @@ class Ring:
             self.written += count
             if self.written == self._next_end:
                 self._next_end += self._hop
-                yield self.written - self._length, self.latest(self._length)
+                yield self.written - self._length, np.concatenate(self._parts(self._length), axis=1)
 
     def latest(self, count: int) -> Samples:
-        """A copy of the newest `count` samples, oldest first."""
+        """The newest `count` samples, oldest first. The next `push` may overwrite them."""
+        older, newer = self._parts(count)
+        return np.concatenate((older, newer), axis=1) if older.size else newer
+
+    def _parts(self, count: int) -> tuple[Samples, Samples]:
         head = self.written % self._length
         wrapped = max(count - head, 0)
-        older, newer = (
-            self._buffer[:, self._length - wrapped :],
-            self._buffer[:, head - count + wrapped : head],
-        )
-        return np.concatenate((older, newer), axis=1)
+        return self._buffer[:, self._length - wrapped :], self._buffer[:, head - count + wrapped : head]

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numba
 import numpy as np
 import soxr
 
-from edge.acquire.ring import Ring
+from edge.acquire.ring import Ring, pick_rows
 from edge.dsp.entropy import rcmvmaape
+from edge.dsp.levels import remove_means
 from edge.dsp.shaft import from_pulses
 from edge.records import WINDOW, WINDOW_RATE_HZ, Block, Samples, Stream
 
@@ -41,8 +43,19 @@ class Window:
     @cached_property
     def valid(self) -> bool:
         """No channel is constant or holds a non-finite sample."""
-        peak_to_peak = np.ptp(self.samples, axis=1)
-        return bool(((peak_to_peak > 0) & (peak_to_peak < np.inf)).all())
+        return _all_vary(np.ascontiguousarray(self.samples, np.float64))
+
+
+@numba.njit(cache=True, nogil=True)
+def _all_vary(rows: Samples) -> bool:
+    valid = True
+    for row in range(rows.shape[0]):
+        varies = False
+        for n in range(rows.shape[1]):
+            varies |= rows[row, n] != rows[row, 0]
+            valid &= abs(rows[row, n]) < np.inf
+        valid &= varies
+    return valid
 
 
 class _Tachometer:
@@ -115,12 +128,11 @@ class Windower:
         """
         if self._tachometer:
             self._tachometer.push(samples)
-        samples = samples[self._rows]
+        samples = pick_rows(samples, self._rows)
         if self._resampler is not None:
             samples = self._resampler.resample_chunk((samples - self._offset).T, last).T
         for start, cut in self._ring.push(samples):
-            with np.errstate(invalid="ignore"):  # an infinite sample makes the window invalid
-                cut -= cut.mean(axis=1, keepdims=True)
+            remove_means(cut)
             measured = self._tachometer.rpm((start + WINDOW) / self._rate_hz) if self._tachometer else None
             yield Window(
                 cut, self._rate_hz, self._start_s + start / self._rate_hz, measured or rpm or self._rpm

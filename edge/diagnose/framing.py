@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge.acquire.ring import Ring
+from edge.acquire.ring import Ring, pick_rows
 from edge.acquire.windows import Window
 from edge.config.machine import Analysis
 from edge.diagnose.frames import Frame, PlantValues
@@ -24,7 +24,6 @@ class Framer:
         self._hop = max(round(settings.frame_hop_s * stream.rate_hz), 1)
         # Single precision holds a 24-bit converter's samples whole, in half the memory.
         self._ring = Ring(len(self._rows), self._length, self._hop, np.float32)
-        self._all_rows = self._rows == list(range(len(stream.channels)))
         self._sensors: deque[SensorReading] = deque()
         self._entropy: deque[tuple[float, Samples]] = deque()
         self._model_stream: Stream | None = None
@@ -40,13 +39,13 @@ class Framer:
     def push(self, step: Samples, sensors: SensorReading, plant: Plant, last: bool) -> Iterator[Frame]:
         """The frames that `step` completes. A run that ends short of a frame gives what it has."""
         self._sensors.append(sensors)
-        for start, cut in self._ring.push(step if self._all_rows else step[self._rows]):
+        for start, cut in self._ring.push(pick_rows(step, self._rows)):
             yield self._frame(start, cut, plant.values)
         if last and 0 < self._ring.written < self._length:
             yield self._frame(0, self._ring.latest(self._ring.written), plant.values)
 
     def latest(self, seconds: float) -> Samples | None:
-        """The accelerometers' newest samples, if there are so many."""
+        """The accelerometers' newest samples, if there are so many. They hold until the next `push`."""
         count = round(seconds * self.stream.rate_hz)
         return (
             self._ring.latest(count)[: self._count]

@@ -7,7 +7,7 @@ over the frame, and as peaks within it.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def indicators(
         channel.velocity and train and FEWEST_TURNS * step_hz <= train.shaft_hz <= channel.spectrum.top_hz / 3
     ):
         train = None
-    measures, bins = _wanted_lines(train, sets, step_hz, last, drift) if train else ((), None)
+    measures, bins = _wanted_lines(train, tuple(sets), step_hz, last, drift) if train else ((), None)
     # The floor of a block of bins depends on the next block too.
     floor = noise_floor(power[: min(max(top, bins.reach if bins else 0) + 2 * FLOOR_BINS, last)])
     banded = power.copy()
@@ -107,8 +107,9 @@ def _overall(channel: Measured, power: Floats) -> dict[Feature, float]:
     return values
 
 
+@lru_cache(1)
 def _wanted_lines(
-    train: Drivetrain, sets: Sequence[LineSet], step_hz: float, last: int, drift: float
+    train: Drivetrain, sets: tuple[LineSet, ...], step_hz: float, last: int, drift: float
 ) -> tuple[Sequence[str], LineBins]:
     """The lines that lie well below bin `last`, and the name of each one's set."""
     top_hz = 0.9 * last * step_hz

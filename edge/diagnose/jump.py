@@ -10,12 +10,13 @@ from edge.diagnose.framing import Framer
 from edge.diagnose.limits import Limits
 from edge.diagnose.sensor import Sensor
 from edge.diagnose.sensors import SensorReading
-from edge.dsp.levels import block_means
+from edge.dsp.levels import block_means, remove_means
 from edge.records import Finding, Line, Samples, Stream
 
 SHORTEST_S, FEWEST_TURNS = 0.75, 4
 EVERY_S = 0.3
-SPEEDS = np.linspace(0.93, 1.05, 13)
+SLOWEST = 0.93
+SPEEDS = np.linspace(SLOWEST, 1.05, 13)
 """Convention. The line is sought at these shares of the last speed that was known."""
 GROWTH = 2.0
 """Convention: 6 dB. A lost blade at least doubles the velocity."""
@@ -63,10 +64,13 @@ class JumpWatch:
             return None
         means, step_s = block_means(samples, max(int(rate_hz / (16 * self._shaft_hz)), 1), rate_hz)
         # A line cannot be larger than the whole signal, so a calm fan needs no further work.
-        with np.errstate(invalid="ignore"):  # a broken sensor's row is left out below
-            most = (means.std(axis=1) / (2 * np.pi * SPEEDS[0] * self._shaft_hz)).tolist()
+        remove_means(means)
+        with np.errstate(all="ignore"):  # a broken sensor's row is left out below
+            squares = np.vecdot(means, means).tolist()
+        gain = 1 / (2 * math.pi * SLOWEST * self._shaft_hz)
         for row, name, limits, least_mm_s, scale in self._watched:
-            if not (sensors.channels[row].measurable and scale * most[row] >= least_mm_s):
+            most = gain * (squares[row] / means.shape[1]) ** 0.5
+            if not (sensors.channels[row].measurable and scale * most >= least_mm_s):
                 continue
             if (mm_s := _steady_line(scale * means[row], step_s, self._shaft_hz)) >= least_mm_s:
                 evidence = (

@@ -13,8 +13,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
+import numba
 import numpy as np
 
+from edge.dsp.fourier import ifft, rfft
 from edge.dsp.spectra import Bins, Floats, Spectrum, fast_length, noise_floor, transform
 from edge.records import Samples
 
@@ -71,40 +73,55 @@ def modulation(spectrum: Spectrum, width_hz: float = BAND_HZ, warp: Samples | No
     # Half as many samples again as bins keep the envelope free of aliases up to half the width.
     length = fast_length(int(1.5 * min(width_hz / step_hz, len(bins))))
     width = max(int(length / 1.5), 1)
-    starts = np.linspace(0, len(bins) - width, 1 + round((len(bins) / width - 1) / 0.65)).astype(int)
-    kept = width // 2 + 2
+    starts, kept = _band_starts(len(bins), width), width // 2 + 2
 
-    power = np.abs(bins) ** 2
+    power = _squared(bins)
     floor = noise_floor(power[::2], max(int(50 / step_hz), 16)).repeat(2)[: len(power)]
     # Far below any sensor's range there is only rounding error. It repeats with the tones, so it is not
     # whitened.
     rounding = 1e-9 * float(np.vdot(spectrum.bins, spectrum.bins).real)
-    np.maximum(floor, np.float32(rounding / len(power)), out=floor)
-    flat = bins * (1 / np.sqrt(np.maximum(floor, power / TALLEST_LINE)))
-    envelopes = _squared_envelopes([flat[start : start + width] for start in starts], length)
+    flat = np.empty_like(bins)
+    _whiten(bins.view(np.float32), power, floor, np.float32(rounding / len(power)), flat.view(np.float32))
+    envelopes = _squared(ifft(np.array([flat[start : start + width] for start in starts]), length))
     kurtosis = _usual_kurtosis(envelopes)
     rows = [_lines(envelopes, warp, kept, 0.05 * width)]
 
-    edges = [((first + start) * step_hz, (first + start + width) * step_hz) for start in starts.tolist()]
+    edges = [((first + start) * step_hz, (first + start + width) * step_hz) for start in starts]
     if len(edges) > 2:
-        rows += [(rows[0][:-1] + rows[0][1:]) / 2, rows[0].mean(axis=0, keepdims=True)]
+        rows += [(rows[0][:-1] + rows[0][1:]) * 0.5, rows[0].sum(axis=0, keepdims=True) * (1 / len(edges))]
         edges += [*((low[0], high[1]) for low, high in pairwise(edges)), (edges[0][0], edges[-1][1])]
     high = high_band(spectrum)
     plain_length = fast_length(max(int(1.07 * (high.stop - high.start + kept)), length))
-    plain = _squared_envelopes([spectrum.bins[high]], plain_length)
+    plain = _squared(ifft(spectrum.bins[np.newaxis, high], plain_length))
     rows.append(_lines(plain, warp, kept, 1e3 * rounding))
     edges.append((high.start * step_hz, (high.stop - 1) * step_hz))
-    return Modulation(tuple(edges), step_hz, np.abs(np.vstack(rows)) ** 2, kurtosis)
+    return Modulation(tuple(edges), step_hz, _squared(np.concatenate(rows)), kurtosis)
 
 
-def _squared_envelopes(bands: Sequence[Bins], length: int) -> Floats:
-    padded = np.zeros((len(bands), length), np.complex64)
-    for row, band in zip(padded, bands, strict=True):
-        row[: len(band)] = band
-    envelopes = np.abs(np.fft.ifft(padded))
-    envelopes *= np.float32(length)
-    envelopes *= envelopes
-    return envelopes
+@lru_cache(8)
+def _band_starts(bins: int, width: int) -> tuple[int, ...]:
+    return tuple(np.linspace(0, bins - width, 1 + round((bins / width - 1) / 0.65)).astype(int).tolist())
+
+
+def _squared(values: Bins) -> Floats:
+    squares = np.empty(values.shape, np.float32)
+    _add_squares(values.ravel().view(np.float32), squares.ravel())
+    return squares
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_squares(parts: Floats, squares: Floats) -> None:
+    """`parts` are real and imaginary in turn."""
+    for k in range(len(squares)):
+        squares[k] = parts[2 * k] * parts[2 * k] + parts[2 * k + 1] * parts[2 * k + 1]
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _whiten(parts: Floats, power: Floats, floor: Floats, least: np.float32, flat: Floats) -> None:
+    """Bring the noise to a power of 1, and lines to at most `TALLEST_LINE`."""
+    for k in range(len(power)):
+        gain = np.float32(1) / np.sqrt(max(floor[k], least, power[k] / np.float32(TALLEST_LINE)))
+        flat[2 * k], flat[2 * k + 1] = gain * parts[2 * k], gain * parts[2 * k + 1]
 
 
 def _usual_kurtosis(envelopes: Floats) -> Samples:
@@ -124,10 +141,10 @@ def _lines(envelopes: Floats, warp: Samples | None, kept: int, least_mean: float
     if warp is not None:
         envelopes = resample(envelopes, warp)
     envelopes *= _hann(envelopes.shape[1])
-    lines = np.fft.rfft(envelopes, norm="forward")[:, :kept]
+    lines = rfft(envelopes)[:, :kept]
     lines *= 2 / np.maximum(lines[:, :1].real, np.float32(least_mean + 1e-30))
     lines[:, :2] = 0
-    return lines.astype(np.complex64, copy=False)
+    return lines
 
 
 def resample(signals: Floats, warp: Samples) -> Floats:
@@ -138,10 +155,20 @@ def resample(signals: Floats, warp: Samples) -> Floats:
 
 def read_at(rows: Floats, places: Samples) -> Floats:
     """Each row between its samples, by straight lines."""
-    places = places.clip(0, rows.shape[-1] - 2)
-    before = places.astype(np.intp)
-    earlier = rows.take(before, axis=-1)
-    return earlier + (rows.take(before + 1, axis=-1) - earlier) * (places - before).astype(np.float32)
+    read = np.empty((len(rows), len(places)), np.float32)
+    _interpolate(rows, places, read)
+    return read
+
+
+@numba.njit(cache=True, nogil=True)
+def _interpolate(rows: Floats, places: Samples, read: Floats) -> None:
+    last = rows.shape[1] - 2.0
+    for n in range(len(places)):
+        place = min(places[n], last) if places[n] > 0 else 0.0
+        before, share = np.uint64(place), np.float32(place - np.floor(place))
+        for row in range(len(rows)):
+            earlier = rows[row, before]
+            read[row, n] = earlier + (rows[row, before + np.uint64(1)] - earlier) * share
 
 
 def envelope_spectrum(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from edge.dsp.fourier import ifft
 from edge.dsp.spectra import HANN_BINS, Floats, Spectrum, fast_length, noise_floor, noise_quantile
 from edge.records import Samples
 
@@ -82,6 +83,18 @@ def _add_up(samples: Samples, sums: Samples) -> float:
     return mean
 
 
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def remove_means(rows: Samples) -> None:
+    """Take each row's mean from it. In NumPy this takes four times as long."""
+    for row in range(rows.shape[0]):
+        total = 0.0
+        for n in range(rows.shape[1]):
+            total += rows[row, n]
+        mean = total / rows.shape[1]
+        for n in range(rows.shape[1]):
+            rows[row, n] -= mean
+
+
 def block_means(samples: Samples, size: int, rate_hz: float) -> tuple[Samples, float]:
     """A cheap way down to a low rate, and the time from one mean to the next."""
     rows, length = samples.shape
@@ -111,10 +124,8 @@ def levels_in_time(spectrum: Spectrum, gains: Floats, blocks: int = 16) -> Float
     The filter joins the signal's two ends, so the first and the last block are left out.
     """
     rows, size = spectrum.bins.shape[:-1], fast_length(int(1.1 * len(gains)) // blocks + 1)
-    # NumPy transforms rows side by side only if it does not have to pad them.
-    analytic = np.zeros((*rows, blocks * size), np.complex64)
-    np.multiply(spectrum.bins[..., : len(gains)], gains * (blocks * size), out=analytic[..., : len(gains)])
-    parts = np.fft.ifft(analytic).view(np.float32).reshape(*rows, blocks, -1)[..., 1:-1, :]
+    analytic = ifft((spectrum.bins[..., : len(gains)] * gains).reshape(-1, len(gains)), blocks * size)
+    parts = analytic.view(np.float32).reshape(*rows, blocks, -1)[..., 1:-1, :]
     return np.sqrt(np.vecdot(parts, parts) * (2 / size))
 
 

@@ -1,22 +1,19 @@
 """One transform a channel, and the spectra that are read from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
 
+from edge.dsp.fourier import LANES, rfft
+from edge.dsp.fourier import Bins as Bins
+from edge.dsp.fourier import Floats as Floats
 from edge.records import Samples
-
-Floats = NDArray[np.float32]
-Bins = NDArray[np.complex64]
 
 HANN_BINS = 1.5
 """The noise bandwidth of the Hann window: a tone's power, summed over bins, is this much too large."""
-ROWS_AT_ONCE = 4
-"""NumPy transforms this many side by side. More would only take more memory."""
 FLOOR_BINS = 48
 """The usual number of bins that share one noise floor."""
 
@@ -48,31 +45,34 @@ class Spectrum:
         windowed += bins[1:-1]
         return windowed
 
-    def prominence(self, top_hz: float) -> Floats:
-        """Each bin's power over that of the noise around it, up to `top_hz`."""
-        power = self.power[: int(top_hz / self.step_hz) + 1]
-        return power / np.maximum(noise_floor(power), 1e-14 * power.max())
+
+def highest_prominence(spectra: Iterable[Spectrum], top_hz: float) -> Floats:
+    """Each bin's power over the noise around it, up to `top_hz`, in the spectrum where that is highest."""
+    power = np.array([each.power[: int(top_hz / each.step_hz) + 1] for each in spectra])
+    floor = np.maximum(noise_floor(power), 1e-14 * power.max(axis=1, keepdims=True))
+    return np.asarray((power / floor).max(axis=0))
 
 
 def transform(samples: Samples | Floats, rate_hz: float) -> Spectrum:
     """The spectrum of each row, less its mean. The oldest few samples are dropped to reach a fast length."""
     length = fast_length(samples.shape[1])
     bins = np.empty((len(samples), length // 2 + 1), np.complex64)
-    power = np.zeros(bins.shape, np.float32)
-    for first in range(0, len(samples), ROWS_AT_ONCE):
-        rows = slice(first, first + ROWS_AT_ONCE)
+    power = np.empty(bins.shape, np.float32)
+    # More rows at once would only take more memory.
+    for first in range(0, len(samples), LANES):
+        rows = slice(first, first + LANES)
         some = samples[rows, -length:]
         centred = np.subtract(some, some.mean(axis=1, keepdims=True), out=np.empty(some.shape, np.float32))
-        np.fft.rfft(centred, norm="forward", out=bins[rows])  # type: ignore[arg-type]
-        _hann_power(bins[rows].view(np.float32), power[rows])
+        _hann_power(rfft(centred, bins[rows]).view(np.float32), power[rows])
     return Spectrum(bins, power, rate_hz / length, length // 2 * (rate_hz / length))
 
 
 @numba.njit(cache=True, nogil=True)
 def _hann_power(parts: Floats, power: Floats) -> None:
-    """2 |`Spectrum.hann`|² for all bins but the two ends. `parts` are real and imaginary in turn."""
+    """2 |`Spectrum.hann`|² for each bin, and 0 at the two ends. `parts` are real and imaginary in turn."""
     half = np.float32(0.5)
     for row in range(power.shape[0]):
+        power[row, 0] = power[row, -1] = 0
         for k in range(power.shape[1] - 2):
             real = parts[row, 2 * k + 2] - half * (parts[row, 2 * k] + parts[row, 2 * k + 4])
             imaginary = parts[row, 2 * k + 3] - half * (parts[row, 2 * k + 1] + parts[row, 2 * k + 5])

@@ -20,6 +20,7 @@ from edge.diagnose.shaft_lines import DOMINANT, has_half_orders
 from edge.diagnose.speed.noise import NOISY
 from edge.diagnose.tones import PROMINENT, Tone, together
 from edge.dsp.levels import levels_in_time
+from edge.dsp.spectra import highest_prominence
 
 SPREAD = 0.06
 """Derived: a steady line has less than this share of its power outside its three bins."""
@@ -76,7 +77,7 @@ def _is_a_large_cell(sensor: Sensor, peak: Tone) -> bool:
     usual = USUAL_CELL_ORDER < peak.hz / sensor.shaft_hz < CELL_ORDERS[1]
     if not usual or (belt_hz and abs(math.remainder(peak.hz, belt_hz)) < step_hz):
         return False
-    second = sensor.channel.spectrum.prominence(4 * peak.hz)[round(2 * peak.hz / step_hz)]
+    second = highest_prominence([sensor.channel.spectrum], 4 * peak.hz)[round(2 * peak.hz / step_hz)]
     return bool(second > PROMINENT) and (sensor.channel.in_mm_s(peak.rms) or 0) > sensor.limits.mm_s.alarm
 
 

@@ -18,7 +18,7 @@ from edge.diagnose.speed.noise import INTACT, LOST, Noise
 from edge.diagnose.speed.search import FEWEST_TURNS, ON_A_DRIVE, PLAIN_SHAFT
 from edge.diagnose.tones import PROMINENT
 from edge.dsp.shaft import Rotation, between_bins, from_harmonic
-from edge.dsp.spectra import HANN_BINS, Floats
+from edge.dsp.spectra import HANN_BINS, Floats, highest_prominence
 from edge.records import Samples
 
 BLADE_PASS = Feature("blade_pass")
@@ -81,7 +81,7 @@ def blade_passes(config: Config, noise: Noise, expected_hz: float) -> BladePasse
 def _heights(channels: Sequence[Measured], rotors: Sequence[_Rotor]) -> Floats:
     """Each bin's power over the noise, as far as any blade pass may reach."""
     top_hz = 1.1 * ON_A_DRIVE[1] * max(each.blades * each.nominal_hz for each in rotors)
-    return np.asarray(np.max([each.spectrum.prominence(top_hz) for each in channels], axis=0))
+    return highest_prominence((each.spectrum for each in channels), top_hz)
 
 
 def _is_faint(own: BladePass, other: BladePass, noise: Noise) -> bool:

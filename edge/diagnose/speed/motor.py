@@ -11,6 +11,7 @@ from edge.diagnose.measure import Measured
 from edge.diagnose.speed.search import ShaftSearch
 from edge.diagnose.tones import PROMINENT
 from edge.dsp.shaft import between_bins
+from edge.dsp.spectra import highest_prominence
 
 BELT_CREEP = (0.99, 1.03)
 """Convention. The motor's speed over what the pulleys give, with sound belts."""
@@ -45,7 +46,7 @@ def _drives_hz(channels: Sequence[Measured], field_hz: float) -> float | None:
     first, last = int(2 * field_hz / step_hz) + 2, int(2 * field_hz * (1 + MOTOR_SLIP) / step_hz) + 1
     if not first < last < len(channels[0].spectrum.bins) / 2:
         return None
-    prominence = np.max([each.spectrum.prominence(2 * last * step_hz) for each in channels], axis=0)
+    prominence = highest_prominence((each.spectrum for each in channels), 2 * last * step_hz)
     at = first + int(prominence[first:last].argmax())
     is_peak = prominence[at] >= max(PROMINENT, prominence[at - 1])
     return float(between_bins(prominence, np.array([at]))[0]) * step_hz / 2 if is_peak else None

@@ -10,7 +10,7 @@ from edge.config.machine import Machine
 from edge.diagnose.drivetrain import supplies_hz
 from edge.dsp.envelope import PLAIN_ROW, Modulation
 from edge.dsp.shaft import HARMONICS, PROMINENT, Comb, Rotation, best_comb, between_bins, from_harmonic
-from edge.dsp.spectra import Floats, Spectrum, transform
+from edge.dsp.spectra import Floats, Spectrum, highest_prominence, transform
 from edge.records import Samples, Stream
 
 FEWEST_TURNS = 8
@@ -226,7 +226,7 @@ class ShaftSearch:
         """Each bin's prominence, as far as the harmonics of `shaft_hz` reach."""
         top_hz = shaft_hz * max(HARMONICS, self._blades) + 48 * self._step_hz
         if len(self._prominence) * self._step_hz < min(top_hz, self._spectra[0].top_hz):
-            self._prominence = np.max([spectrum.prominence(top_hz) for spectrum in self._spectra], axis=0)
+            self._prominence = highest_prominence(self._spectra, top_hz)
             _turn_down_hum(self._prominence, self._step_hz, self._machine)
             self._prominence[[at for at in self._foreign if at < len(self._prominence)]] = 1
         return self._prominence
