@@ -57,6 +57,8 @@ class AudioSource(CommandSource):
         self.properties = {"source": "audio", "device": name}
         record_bytes = 1 + self._size * layout.frame_bytes
         for number, record in enumerate(read_records(pipe, record_bytes)):
+            if record[0] == audio_process.LOST:
+                raise InputError(f"{name} was lost", "check its cable")
             # The loss may be anywhere in a block that overflowed, so all of it is left out.
             if record[0] != audio_process.OVERFLOWED and len(record) == record_bytes:
                 yield Block(self.stream, number * self._size, layout.decode(record[1:]))

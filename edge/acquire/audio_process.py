@@ -1,7 +1,8 @@
 """The process that reads a sound device through PortAudio.
 
 It writes one line of JSON: the device that it opened, or why it cannot. Each block of 32-bit samples then
-follows one byte, which says whether the device's buffer overflowed. It ends when nobody reads its output.
+follows one byte, which says whether the device's buffer overflowed. A last byte says that the device was
+lost. The process also ends when nobody reads its output.
 """
 
 import json
@@ -10,7 +11,7 @@ from typing import Any, NoReturn
 
 from edge.acquire.audio_names import read_calibration
 
-OVERFLOWED = 1
+OVERFLOWED, LOST = 1, 2
 BUFFER_S = 1.0
 DIRECT_APIS = ("ALSA", "Core Audio", "Windows WDM-KS")
 """The preferred host interfaces.
@@ -18,7 +19,8 @@ DIRECT_APIS = ("ALSA", "Core Audio", "Windows WDM-KS")
 Others list the same devices again, and may resample or filter their signal.
 """
 _ACCESS = (
-    "check its cable, and that no other program has it open. For the service, run `fanwatch install` again"
+    "check its cable, that no other program has it open, and that this account is in the group audio. "
+    "For the service, run `fanwatch install` again"
 )
 
 
@@ -47,8 +49,9 @@ def record(device: str | None, rate_hz: float, inputs: int, size: int) -> None:
         while True:
             try:
                 data, overflowed = stream.read(size)
-            except sounddevice.PortAudioError as error:
-                sys.exit(f"{name} was lost ({error.args[0]})")
+            except sounddevice.PortAudioError:
+                _send(bytes([LOST]))
+                return
             _send(bytes([OVERFLOWED * overflowed]) + data)
 
 

@@ -73,6 +73,9 @@ def record(
             raise RecordingError(
                 f"{path}: keeps the first {written / stream.rate_hz:.1f} s; then {lost}"
             ) from None
+    for result in source.check(delivered=True):
+        if result.check == "daq" and result.verdict != "ok":
+            warnings.add(f"The input is in doubt: {result.detail}; {result.advice}.")
     if ramps := offsets.ramps():
         warnings.add(f"Not settled: {settling.describe(ramps)}. Raise daq.settle_s, and record again.")
     if lost_samples := end - first.start - written:

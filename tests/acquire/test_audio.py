@@ -192,7 +192,7 @@ def test_a_device_in_real_time_is_lost_and_found_again(plug_in, tmp_path_factory
     with items(device="cable", unit="10 g/FS") as source:
         with pulseaudio(folder):
             before = tone(source)
-        assert "cable was lost" in failure(source)
+        assert failure(source) == "cable was lost; check its cable"
         with pulseaudio(folder):
             after = tone(source)
     assert np.abs(np.fft.rfft(after.samples[0])).argmax() == 100

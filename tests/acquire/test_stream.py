@@ -16,6 +16,7 @@ from edge.acquire.command import RateCheck
 from edge.acquire.stream import StreamSource, stream_layout
 from edge.config import Config
 from edge.config.daq import Daq, SampleFormat
+from edge.errors import ConfigError
 from edge.formats import open_recording
 from edge.records import Block, Outage, Stream
 from hwsim.fan import SimulatedFan
@@ -102,7 +103,8 @@ def test_a_stream_that_is_not_fully_described_is_refused(fanwatch, tmp_path, daq
 
 def test_record_and_check_read_a_command_in_the_configurations_folder(fanwatch, fan, tmp_path):
     config = write_rig(tmp_path, settings(command=["cat", "fan.raw"], settle_s=0.5))
-    assert fanwatch("record", tmp_path / "a.tdms", "--config", config, "--seconds", 2).code == 0
+    result = fanwatch("record", tmp_path / "a.tdms", "--config", config, "--seconds", 2)
+    assert result.code == 0 and "times as fast; check daq.rate_hz" in result.out
     recorded = np.hstack([block.samples for block in open_recording(tmp_path / "a.tdms").blocks()])
     assert np.array_equal(recorded, fan[:, RATE_HZ // 2 :][:, : 2 * RATE_HZ])
     rows = {row["check"]: row for row in fanwatch("check", "--config", config, "--json").json}
@@ -123,6 +125,40 @@ def test_a_command_that_fails_is_named_with_its_last_words(tmp_path, words, caus
     with items(tmp_path, words) as source:
         assert cause in failure(source)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("before", "dtype", "cause"),
+    [
+        (b"starting up\n", "<f4", "begin with text or a header"),
+        (b"RIFF\x24\x00\x00\x80WAVE" + bytes(32), "<f4", "begin with text or a header"),
+        (b"ok\n", "<f4", "the samples are not f32le"),
+        (b"", ">f4", "the samples are not f32le"),
+        (b"", "<f8", "the samples are not f32le"),
+    ],
+)
+def test_bytes_that_are_not_the_stated_samples_are_never_analysed(replay, tmp_path, before, dtype, cause):
+    samples = np.random.default_rng(0).normal(0, 0.05, 2 * RATE_HZ)
+    (tmp_path / "fan.raw").write_bytes(before + samples.astype(dtype).tobytes())
+    with items(tmp_path, ["cat", "fan.raw"]) as source:
+        first = next(item for item in source if not getattr(item, "expected", False))
+    assert isinstance(first, Outage) and cause in first.reason
+    result = replay("fan.raw", "--config", write_rig(tmp_path, settings()))
+    assert result.code == 2 and cause in result.err
+
+
+@pytest.mark.parametrize("mark", [9.9e37, np.inf, np.nan])
+def test_a_drivers_mark_on_one_channel_is_left_to_the_sensor_check(fan, tmp_path, mark):
+    fan[0] = mark
+    (tmp_path / "fan.raw").write_bytes(fan.T.tobytes())
+    with items(tmp_path, ["cat", "fan.raw"]) as source:
+        np.testing.assert_array_equal(next(blocks(source)).samples, fan[:, : RATE_HZ // 2])
+
+
+def test_inputs_that_contradict_the_order_of_the_channels_are_refused():
+    channels = [{"name": "DE", "input": "2"}, {"name": "NDE", "input": "1"}]
+    with pytest.raises(ConfigError, match="list the channels in the stream's order"):
+        stream_layout(Config(**settings() | {"channels": channels}))
 
 
 def test_a_stalled_command_is_ended_with_its_children_and_a_new_one_follows_a_gap(fan, tmp_path, monkeypatch):
