@@ -27,6 +27,8 @@ Place = tuple[str | int, ...]
 
 _QUOTE_PATHS = r"write a Windows path in single quotes, as 'C:\fans\main'"
 _TOML_CURES = {
+    r"^\s*```": "delete the lines of ``` that were copied with it",
+    r'^[^"#]*[^\S \t]': "type its spaces again: one is a special space, such as a non-breaking one",
     r'=\s*"[^"]*\\': _QUOTE_PATHS,
     r"[“”‘’]": "use straight quotes",  # noqa: RUF001
     r"=\s*-?\d+,\d": "write numbers with a decimal point and no thousands mark",
@@ -37,6 +39,7 @@ _TOML_CURES = {
 }
 _PLAINER = {
     "missing": "is required",
+    "string_too_short": "is empty",
     "model_type": "should be a table, as [name] or [[name]]",
     "dict_type": "should be a table",
     "tuple_type": "should be a list",

@@ -38,7 +38,9 @@ def _url(url: str) -> str:
 
 
 def _level(name: str) -> str:
-    if not name.isprintable() or set(name) & set("/+#\\") or name != name.strip() or name[:1] in "$.":
+    if not name.isprintable():
+        raise ValueError(f"{name!r} would break a topic; leave out the characters that cannot be seen")
+    if set(name) & set("/+#\\") or name != name.strip() or name[:1] in "$.":
         raise ValueError(
             f"{name!r} would break a topic; leave out / + # \\, a leading $ or dot, and spaces at the ends"
         )
