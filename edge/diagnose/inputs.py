@@ -66,7 +66,7 @@ def _opened(path: Path, choices: Choices, config: Config, wanted: Sequence[str])
         ) from error
     if not recording.stream.accelerometers:
         held = ", ".join(f"{channel.name} is {channel.quantity}" for channel in recording.stream.channels)
-        raise RecordingError("; ".join([f"{path}: no accelerometer: {held}", *recording.notes[-3:]]))
+        raise RecordingError(f"{path}: no accelerometer: {'; '.join(recording.notes[-3:]) or held}")
     return recording
 
 

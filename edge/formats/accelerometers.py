@@ -38,7 +38,7 @@ _LENGTH = re.compile(r"\b(abs|absolute|magnitude|mag|total|resultant|norm|vector
 _OTHER = re.compile(
     r"\b(euler|baro\w*|sound|acoustic|audio|strain|latitude|longitude|altitude|current|curr|strom|supply|vbat"
     r"|pwm|duty|setpoint|rot|rotation|omega|orientation)\b|\b(power|flow|angle)( \d+)?$"
-    r"|^(roll|pitch|yaw|heading|lat|lon|alt|tmp|[uvwabc] phase|phase [uvwabc123])$|电流|温度|转速|扭矩"
+    r"|^(roll|pitch|yaw|heading|lat|lon|alt|t|tmp|[uvwabc] phase|phase [uvwabc123])$|电流|温度|转速|扭矩"
 )
 _ELECTRICAL = re.compile(r"[iuv] ?(l ?)?[abcuvwrst123]")
 _PLACE = re.compile(

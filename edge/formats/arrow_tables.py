@@ -1,5 +1,6 @@
 """Parquet and Feather, through Apache Arrow. It runs in a child process, with a limit on memory."""
 
+import json
 from pathlib import Path
 
 import pyarrow as pa
@@ -48,4 +49,6 @@ def _numbers(values: pa.ChunkedArray) -> Samples:
 
 
 def _facts(metadata: dict[bytes, bytes] | None) -> Facts:
-    return [(k.decode(errors="replace"), v.decode(errors="replace")) for k, v in (metadata or {}).items()]
+    """pandas keeps a table's `attrs` together, as JSON."""
+    stated = {k.decode(errors="replace"): v.decode(errors="replace") for k, v in (metadata or {}).items()}
+    return [*stated.items(), *json.loads(stated.get("PANDAS_ATTRS", "{}")).items()]

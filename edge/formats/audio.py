@@ -11,7 +11,6 @@ from edge.formats.contents import Contents, FileRate, Unreadable, check_size
 from edge.records import Channel, Samples
 from edge.units import Raw
 
-_LOSSLESS = ("PCM", "FLOAT", "DOUBLE")
 _AS_READ = {"PCM_16": (np.int16, 2.0**-15), "PCM_24": (np.int32, 2.0**-31), "PCM_32": (np.int32, 2.0**-31)}
 # What a recorder writes while it does not know the length yet.
 _UNKNOWN_BYTES = 0x7FFF_0000
@@ -21,7 +20,7 @@ def read(path: Path) -> Contents:
     with soundfile.SoundFile(path) as file:
         format, subtype, frames, count = file.format, file.subtype, file.frames, file.channels
         rate_hz, log, comment = float(file.samplerate), file.extra_info, file.comment
-    if not subtype.startswith(_LOSSLESS):
+    if not subtype.startswith(("PCM", "FLOAT", "DOUBLE")):
         raise Unreadable(f"is compressed as {subtype}, which distorts vibration; record as PCM or float")
     # libsndfile reads a short file as far as it goes, and says so only in its log.
     short = re.search(r"(?m)^(?:data|riff|  Riff size) : (\d+) \(should be (\d+)\)", log)

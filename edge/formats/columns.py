@@ -188,6 +188,4 @@ def _constants(columns: Sequence[Column], head: Samples, among: list[int]) -> It
 def _channel(column: Column, common_unit: str | None) -> Channel:
     channel = column.channel or labels.describe(column.heading, column.unit)
     is_open = not column.channel and not channel.unit and channel.quantity == "acceleration"
-    if is_open and column.heading == "T":
-        return replace(channel, quantity="other")
     return labels.describe(column.heading, common_unit) if is_open else channel

@@ -53,6 +53,8 @@ def doubts(channels: Sequence[Channel], contents: Contents, given: Scale | None)
     if given and given.per in (None, "V") and any(each.full_scale and not each.unit for each in channels):
         taken = f"it takes the full scale to be {given.factor:g} {given.unit}"
         return [f"check --unit: {taken}; {_cure(channels[0], contents)}"]
+    if given and contents.unapplied_scale and len(units) > 1:
+        return [f"check --unit: the file's scale ({contents.unapplied_scale}) may differ between channels"]
     return []
 
 

@@ -27,9 +27,7 @@ class TdmsWriter:
     """
 
     def __init__(self, file: BinaryIO, stream: Stream, start_utc: datetime, properties: Properties) -> None:
-        self._file = file
-        self._writer = nptdms.TdmsWriter(file)
-        self._stream = stream
+        self._file, self._stream, self._writer = file, stream, nptdms.TdmsWriter(file)
         self._pending: list[Samples] = []
         self._end: int | None = None
         timing = {

@@ -63,6 +63,7 @@ def kinds(recording):
         ("sensor1 (g),sensor2,pwr", "aao"),
         ("Voltage_0,Voltage_1", "aa"),
         ("hor,ver,ax,pump 2", "aaaa"),
+        ("ch1,ch2,T", "aao"),
         ("near_x,near_y,far_x,far_y", "aaaa"),
         ("a,b,c\ng,furlong,g", "aoa"),
     ],

@@ -70,6 +70,14 @@ def test_an_arrow_table_has_times_gaps_and_units(tmp_path, write, as_text):
     np.testing.assert_allclose(recording.read()[:, 41:], X[:, 41:])
 
 
+def test_the_attrs_of_a_pandas_table_are_facts(tmp_path):
+    attrs = {"PANDAS_ATTRS": '{"sample_rate": 500, "unit": "mg", "rig": {"site": ["north"]}}'}
+    parquet.write_table(pa.table({"DE": MG[0], "FE": MG[1]}, metadata=attrs), tmp_path / "a")
+    recording = open_recording(tmp_path / "a")
+    assert recording.stream.rate_hz == 500
+    np.testing.assert_allclose(recording.read(), X)
+
+
 COUNTS = pa.field("DE", pa.int16(), metadata={"unit": "g", "scale_factor": "1e-4"})
 TIMES = np.arange(96) / 500
 

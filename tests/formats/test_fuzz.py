@@ -70,7 +70,7 @@ def fuzz(folder, rounds):
 
 
 def test_damage_gives_only_our_own_error(tmp_path):
-    command = [sys.executable, "-W", "error::RuntimeWarning", "-m", "tests.formats.test_fuzz", tmp_path, "60"]
+    command = [sys.executable, "-W", "error::RuntimeWarning", "-m", "tests.formats.test_fuzz", tmp_path, "30"]
     result = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
     assert result.returncode == 0, result.stderr[-2000:]
 

@@ -118,7 +118,9 @@ def test_a_wav_with_a_calibration_of_its_own_is_not_taken_as_one_g(tmp_path):
     path.write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
     with pytest.raises(RecordingError, match=r"chunk sens.*g/FS"):
         open_recording(path, unit="g")
-    np.testing.assert_allclose(open_recording(path, unit="20 g/FS").read(), 20 * X)
+    both, one = (open_recording(path, unit="20 g/FS", channels=names) for names in (None, ["1"]))
+    np.testing.assert_allclose(both.read(), 20 * X)
+    assert "may differ between channels" in both.notes[0] and not one.notes
 
 
 @pytest.mark.parametrize("on_file", [False, True])
