@@ -22,7 +22,7 @@ FASTEST_RPM = 10_000
 LARGEST_FAULT = 100
 COMMANDS = (
     "unplug, hang, error CODE, mend, break CHANNEL HOW, repair CHANNEL, fault NAME [SIZE] [at HOUSING],"
-    " rpm N [ROTOR]"
+    " rpm N [ROTOR], weight [GRAMS@DEGREES ...]"
 )
 
 
@@ -132,6 +132,7 @@ def _listen(device: "StandIn") -> None:
 
 def obey(device: "StandIn", line: str) -> None:
     """Channels are counted from 1, in the rig's order."""
+    from edge.dynamics.balancing import parse_weight
     from hwsim.machine.faults import FAULTS
     from hwsim.mishaps import MISHAPS
 
@@ -153,6 +154,8 @@ def obey(device: "StandIn", line: str) -> None:
                 device.fan.set_speed(float(rpm), over_s=5)
             case ["rpm", rpm, *rotor] if 0 <= float(rpm) <= FASTEST_RPM:
                 _described(device, "a rotor's name").set_speed(float(rpm), 5, " ".join(rotor))
+            case ["weight", *weights]:
+                _described(device, "a weight").set_weight(sum(map(parse_weight, weights), 0j))
             case _:
                 raise ValueError(line)
     except ValueError:

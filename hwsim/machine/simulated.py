@@ -27,6 +27,8 @@ from hwsim.surroundings import tone_g
 CHUNK_S = 1.0
 FAULT_ALARM_LIMITS = 1.3
 """At size 1, a fault's lines are this many times the velocity alarm limit, in their strongest direction."""
+MM_S_PER_GRAM = 0.005
+"""What a balance weight adds to the horizontal 1× at full speed."""
 AMBIENT_C, WARMING_S = 25.0, 600.0
 
 
@@ -98,6 +100,13 @@ class SimulatedMachine:
                 scale = FAULT_ALARM_LIMITS * limits_of(self.config).mm_s.alarm
                 self.add(fault, FAULTS[fault].source(self.place(housing)), 0, scale)
             self.active[fault, housing.name].size.go(size, over_s)
+
+    def set_weight(self, weight_g: complex) -> None:
+        """Fit a balance weight in place of any earlier one. Its angle counts against the turning."""
+        at = self.place(self.housing_for("unbalance"))
+        line = at.line(1, MM_S_PER_GRAM * weight_g.conjugate(), at.rotating(), "rotating", 0.8, 0.35)
+        with self._lock:
+            self.add("weight", Source(at.housing, [line]), 1)
 
     def add(self, name: str, source: Source, size: float, scale: float = 1.0) -> Active:
         """The source stays until its size has been sent to 0."""

@@ -8,7 +8,10 @@ import pytest
 
 from edge.cli.standin import obey
 from edge.config import Config, load_config
+from edge.dynamics.balancing import correct, degrees, learn_influence, parse_weight
+from edge.dynamics.runs import measure_run
 from edge.errors import ConfigError
+from edge.records import Block
 from edge.shipped import FIRMWARE_CONFIG
 from hwsim.machine.simulated import SimulatedMachine
 from hwsim.plant import StandInPlc
@@ -29,6 +32,20 @@ def test_a_fault_is_given_at_a_housing_and_removed():
         assert ("whirl", "fan NDE") not in device.fan.active
 
 
+def test_the_advised_weight_balances_the_fan():
+    def run(line):
+        obey(device, line)
+        rate = round(device.fan.stream.rate_hz)
+        block = Block(device.fan.stream, 0, device.fan.read(6 * rate)[:, 2 * rate :])
+        return measure_run(line, [block], device.fan.config)
+
+    with described("sleeve-fan") as device:
+        first, trial = run("fault unbalance"), run("weight 500@90")
+        (advised,) = correct(first, learn_influence(first, [trial], [parse_weight("500@90")])).weights_g
+        after = run(f"weight {abs(advised)}@{degrees(advised)}")
+    assert abs(after.vectors).max() < 0.1 * abs(first.vectors).max()
+
+
 def test_one_rotor_stops_and_only_its_tachometer_falls_silent():
     with described("contra-rotating") as device:
         obey(device, "rpm 0 stage2")
@@ -43,6 +60,7 @@ def test_one_rotor_stops_and_only_its_tachometer_falls_silent():
         ("fault whirl", "whirl needs --config"),
         ("fault unbalance at fan DE", "needs --config"),
         ("rpm 0 stage2", "needs --config"),
+        ("weight 500@90", "needs --config"),
         ("fault unbalance nan", "is not understood"),
         ("fault unbalance 1 2", "is not understood"),
         ("fault rust", "faults are inner_race"),
