@@ -18,7 +18,9 @@ from edge.wording import number
 MOST_REPAIRS = 10
 LEVELS = {"velocity_mm_s": "Velocity, mm/s", "order1_mm_s": "1×, mm/s", "envelope_g": "Envelope, g"}
 MEASURED_S = 600
-"""A level is the median of at most this much steady running."""
+"""The level after the work is the median of at most this much steady running."""
+BEFORE_S = 60
+"""The same before the work. It is short, as a fan is often stopped soon after a sudden fault."""
 SEARCHED_S = (600, 6 * 3600, DAY_S, 14 * DAY_S, 90 * DAY_S)
 """Steady running is sought in ever longer times, so that the nearest is read in the most detail."""
 LOGGED_WITHIN_S = 12 * 3600
@@ -99,7 +101,7 @@ def _nearest(
         spans = np.flatnonzero(inside & (trend.shares("state").get("steady", 0) > 0.95))
         if len(spans):
             away_s = abs(trend.start_s[spans] - trend.start_s[spans[-1 if latest else 0]])
-            return _Running(trend, spans[away_s < MEASURED_S])
+            return _Running(trend, spans[away_s < (BEFORE_S if latest else MEASURED_S)])
     return None
 
 

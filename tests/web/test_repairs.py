@@ -48,6 +48,12 @@ def test_steady_running_is_judged_against_the_as_new_limit(tmp_path, after, logg
     assert (row[1], row[-2], row[-1]) == (change, 4.5, result)
 
 
+def test_a_sudden_fault_is_the_state_before_the_work(tmp_path):
+    smooth = "steady", 1480.0, 2.0
+    stretches = smooth, smooth, SHAKING, STOPPED, smooth
+    assert judged(tmp_path, stretches, [(350, "bearing_change")]).rows[0][1] == "9 to 2"
+
+
 def test_work_does_not_pass_before_the_fan_has_run_again(tmp_path):
     assert "not judged" in judged(tmp_path, (SHAKING, STOPPED), [(150, "balancing")])
 
