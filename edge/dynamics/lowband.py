@@ -133,7 +133,9 @@ class LowBandRecorder:
     def _rising_edges(self, signal: Samples) -> Samples:
         """Two thresholds are used, so that noise on an edge makes no second pulse."""
         self._levels.append((float(signal.min()), float(signal.max())))
-        low, high = min(each[0] for each in self._levels), max(each[1] for each in self._levels)
+        # The second most extreme levels are taken, so that one spike does not hide the pulses after it.
+        lows, highs = map(sorted, zip(*self._levels, strict=True))
+        low, high = lows[:2][-1], highs[-2:][0]
         side = (signal > low + 0.6 * (high - low)).astype(np.int8) - (signal < low + 0.4 * (high - low))
         decided = np.flatnonzero(side)
         sides = np.append(self._side, side[decided])

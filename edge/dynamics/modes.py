@@ -31,6 +31,8 @@ LEVELS_PENALTY = 2.5
 SETTLED_PENALTY = 1.3
 """The same for the response at held speeds, as most changes of speed are smooth."""
 LEAST_ERROR = 0.01
+WIDTH_ERROR = 0.1
+"""The error is at least this share of the peak's width, as a wide peak is shifted by the modes beside it."""
 MOST_DELAY = 0.08
 """The most by which a fast sweep delays a peak, as a share of the speed. A faster sweep shows no peak."""
 DELAY_LEFT_WITH_PHASE = 0.4
@@ -81,8 +83,8 @@ def find_modes(curve: Track, noise: Samples, has_phase: bool) -> Iterator[Mode]:
                 ringing_height = abs(response[peak]) / 2
                 # The speed changes by this share in one decay time, so the peak comes that much late.
                 delay = float(np.ptp(places[near]) / np.ptp(points.times_s)) * q / (np.pi * hz)
-                error = LEAST_ERROR + min(delay, MOST_DELAY) * (DELAY_LEFT_WITH_PHASE if has_phase else 1)
-                yield Mode(60 * hz, q, error, peak)
+                late = min(delay, MOST_DELAY) * (DELAY_LEFT_WITH_PHASE if has_phase else 1)
+                yield Mode(60 * hz, q, max(LEAST_ERROR, WIDTH_ERROR / q) + late, peak)
                 break
 
 

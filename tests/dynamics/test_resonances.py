@@ -65,6 +65,14 @@ def test_a_fast_start_does_not_shift_the_resonance_and_its_ringing_is_not_anothe
     assert rpm == pytest.approx(1000, rel=0.01) and amplification == pytest.approx(25, rel=0.25)
 
 
+@pytest.mark.parametrize("volts", [-30, 30])
+def test_a_spike_on_the_tachometers_cable_hides_no_resonance(volts):
+    block = ROTOR.coast_down(40)
+    block.samples[2, round(15.3 * RATE_HZ)] = volts
+    ((rpm, _),) = found(block)
+    assert rpm == pytest.approx(1000, rel=0.01)
+
+
 @pytest.mark.parametrize("tachometer", [True, False])
 @pytest.mark.parametrize("disturbance", ["none", "neighbour", "blast"])
 def test_a_neighbour_or_a_blast_is_no_resonance(disturbance, tachometer):
