@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from edge.errors import ConfigError, RecordingError, StateError
 from edge.store.balancing import LOG_KIND, LONGEST_JOB_S, Balancing, read_balancing, write_balancing
 from edge.store.capture_request import CaptureOptions, request_capture
 from edge.store.maintenance import Entry, add_entry, read_log
+from edge.store.sweeps import read_sweeps
 from edge.wording import duration, number
 
 RUN_S = 20.0
@@ -98,6 +100,14 @@ class Balancer:
         entry = add_entry(self.folder, entry, waiting=True)
         write_balancing(self.folder, Balancing(kept.influences))
         return entry
+
+    def resonance_warning(self, run: Run) -> str | None:
+        """On a resonance, a small change of speed moves the vector as much as a trial weight does."""
+        with suppress(StateError):
+            for each in read_sweeps(self.folder).resonances if self.folder else ():
+                if parked := each.parked(run.rpm):
+                    return f"{parked} A correction that is found here may leave far more than expected."
+        return None
 
     def _measure(self, path: Path, name: str) -> Run:
         recording, config = open_input(path, self.choices, self.config, None)

@@ -92,8 +92,8 @@ def balance(
         _print_objects(step, config)
     else:
         _show(step, config, live=not files, logged=bool(folder))
-    if step.remark:
-        print_error(step.remark)
+    for remark in filter(None, (step.remark, balancer.resonance_warning(step.runs[0]))):
+        print_error(remark)
     if report and step.correction:
         from edge.web.balancing import sections
         from edge.web.report import write_report
@@ -190,15 +190,14 @@ def _channels(step: "Step") -> list[dict[str, Any]]:
 
 
 def _show(step: "Step", config: "Config", live: bool, logged: bool) -> None:
-    from edge.web.balancing import instructions, vectors_table
+    from edge.web.balancing import instructions, trial_instructions, vectors_table
 
     table = vectors_table(step.runs, step.correction)
     print_table(table.header, table.rows, table.caption)
     if step.correction:
         print(*instructions(step.correction, bool(step.weights_g), config), sep="\n")
     else:
-        print("Next: stop and lock out the fan, and fit a trial weight. Start it, and run this command with")
-        print("--weight GRAMS@DEGREES.")
+        print(*trial_instructions(step.runs[0]), sep="\n")
     if live and len(step.weights_g) == 1:
         print(
             "For two planes: move the trial weight to plane 2, and run this with --plane 2 and its --weight."

@@ -14,7 +14,7 @@ import numpy as np
 from edge.dynamics.runs import LIKE_SPEED, Run
 from edge.dynamics.tracking import Vectors
 from edge.errors import ConfigError, RecordingError
-from edge.records import Samples
+from edge.records import M_S2_PER_UNIT, Samples
 from edge.wording import number
 
 MOST_GRAMS = 1e6
@@ -32,6 +32,13 @@ LEAST_INDEPENDENCE = 0.2
 """The least sine of the angle between the two planes' effects. Below it, errors grow more than fivefold."""
 REPEATABILITY = 0.02
 """The share by which a fan's vector is assumed to differ from one start to the next."""
+SPEED_DOUBT = 4.0
+"""Each percent between two runs' speeds makes a vector uncertain by this many percent.
+
+Derived for a resonance that lies 25 % or more from the running speed.
+"""
+TRIAL_PULL = 0.1
+"""Convention. A first trial weight pulls with this share of the rotor's own weight."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +91,10 @@ def in_words(weight_g: complex) -> str:
     return f"{number(abs(weight_g))} g at {round(degrees(weight_g)) % 360}°"
 
 
+def usual_trial_g(rpm: float, rotor_kg: float, radius_m: float) -> float:
+    return 1000 * TRIAL_PULL * rotor_kg * M_S2_PER_UNIT["g"] / (radius_m * (math.tau * rpm / 60) ** 2)
+
+
 def learn_influence(
     first: Run, trials: Sequence[Run], weights_g: Sequence[complex], left_on: bool = False
 ) -> Influence:
@@ -104,7 +115,7 @@ def learn_influence(
         change = _at_speed(run, first.rpm) - start
         _check_change(run, start, change, np.hypot(run.errors, before.errors), weight_g)
         columns.append(change / weight_g)
-        errors.append(np.hypot(_uncertainty(run), _uncertainty(before)) / abs(weight_g))
+        errors.append(np.hypot(_uncertainty(run, first.rpm), _uncertainty(before, first.rpm)) / abs(weight_g))
     _check_planes_differ(columns)
     return Influence(first.rpm, first.channels, np.transpose(columns), np.transpose(errors))
 
@@ -116,7 +127,7 @@ def correct(run: Run, influence: Influence) -> Correction:
     coefficients = scale * influence.coefficients
     weights_g = np.linalg.lstsq(coefficients, -run.vectors)[0]
     left = abs(run.vectors + coefficients @ weights_g) ** 2
-    doubt = _uncertainty(run) ** 2 + influence.errors**2 @ abs(weights_g) ** 2
+    doubt = _uncertainty(run, influence.rpm) ** 2 + influence.errors**2 @ abs(weights_g) ** 2
     return Correction(run, influence, tuple(weights_g.tolist()), np.sqrt(left + doubt))
 
 
@@ -159,8 +170,11 @@ def _at_speed(run: Run, rpm: float) -> Vectors:
     return run.vectors * (rpm / run.rpm) ** 2
 
 
-def _uncertainty(run: Run) -> Samples:
-    return np.hypot(run.errors, REPEATABILITY * abs(run.vectors))
+def _uncertainty(run: Run, rpm: float) -> Samples:
+    """How far the run's vectors may be wrong, when they are compared with a run at this speed."""
+    return np.hypot(
+        run.errors, math.hypot(REPEATABILITY, SPEED_DOUBT * (run.rpm / rpm - 1)) * abs(run.vectors)
+    )
 
 
 def _check_alike(run: Run, other: str, rpm: float, channels: Sequence[str]) -> None:

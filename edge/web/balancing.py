@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from edge.config import Config
 from edge.diagnose.limits import limits_of
 from edge.diagnose.scope import machine_at
-from edge.dynamics.balancing import Correction, degrees, in_words, split_between_blades
+from edge.dynamics.balancing import Correction, degrees, in_words, split_between_blades, usual_trial_g
 from edge.dynamics.runs import Run
 from edge.web.figure import GRID, Figure, Spec, new_layout, packed, text
 from edge.web.parts import Cell, Part, Section, Summary, Table
@@ -13,13 +13,21 @@ from edge.web.plots import COLOURS, SYMBOLS
 from edge.wording import number
 
 CONVENTION = "Angles count from blade 1, against the turning. Fit each weight at its trial weight's radius."
-POOR_SHARE = 0.5
+POOR_SHARE = 0.3
 """A correction that leaves more than this share of the 1× comes with a warning."""
 
 
 def on_blades(weight_g: complex, run: Run, config: Config) -> list[tuple[int, complex]]:
     """The weight as two on the blades of the rotor that was measured. Another rotor has other blades."""
     return split_between_blades(weight_g, machine_at(config, run.channels[0]).blades or 0)
+
+
+def trial_instructions(first: Run) -> list[str]:
+    return [
+        "Next: stop and lock out the fan, and fit a trial weight. At a radius of 1 m, a usual one is"
+        f" {number(usual_trial_g(first.rpm, rotor_kg=100, radius_m=1))} g for each 100 kg of rotor.",
+        "Then start the fan, and run this command with --weight GRAMS@DEGREES.",
+    ]
 
 
 def instructions(correction: Correction, after_trials: bool, config: Config) -> list[str]:
@@ -36,19 +44,22 @@ def instructions(correction: Correction, after_trials: bool, config: Config) -> 
         lines.append("The 1× is already within the as-new limit, so this trim may be left out.")
     elif correction.left_share > POOR_SHARE:
         other = "Try two planes, or look" if len(correction.weights_g) == 1 else "Look"
-        lines.append(f"That is little gain. {other} for misalignment, a bent shaft or a loose foot.")
+        lines.append(f"That is a poor result. {other} for misalignment, a bent shaft or a loose foot.")
     return lines
 
 
 def vectors_table(runs: Sequence[Run], correction: Correction | None) -> Table:
     unit = "mm/s" if runs[0].calibrated else "unit unknown"
-    rows: list[list[Cell]] = [
-        [name, number(run.rpm), *(f"{number(abs(v))} at {round(degrees(v)) % 360}°" for v in run.vectors)]
-        for name, run in _named(runs).items()
-    ]
+    columns: dict[str, list[Cell]] = {"sensor": [*runs[0].channels, "speed, rpm"]}
+    for name, run in _named(runs).items():
+        columns[name] = [
+            *(f"{number(abs(v))} at {round(degrees(v)) % 360}°" for v in run.vectors),
+            number(run.rpm),
+        ]
     if correction:
-        rows.append(["expected", number(runs[0].rpm), *map(number, correction.expected)])
-    return Table(("run", "rpm", *runs[0].channels), rows, f"The 1× vector, {unit}")
+        columns["expected"] = [*map(number, correction.expected), number(runs[0].rpm)]
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    return Table(list(columns), rows, f"The 1× vector, {unit}")
 
 
 def sections(

@@ -13,9 +13,11 @@ from edge.config import Config
 from edge.dsp.shaft import first_order_phases, from_pulses
 from edge.dynamics.balancing import parse_weight, split_between_blades
 from edge.dynamics.runs import measure_run
+from edge.dynamics.sweeps import Resonance, Sweep
 from edge.formats.tdms_writer import writing_tdms
 from edge.records import Block, Stream
 from edge.store.maintenance import Entry, add_entry, read_log
+from edge.store.sweeps import add_sweep
 from hwsim.rotor import CHANNELS, RATE_HZ, Rotor, SupportMode
 from testbed.rig import Run, write_rig
 
@@ -95,6 +97,23 @@ def test_kept_coefficients_trim_without_a_trial_run_until_a_sensor_is_moved(bala
     assert "as-new" not in balance([steady("7@10")]).out
     add_entry(tmp_path / "state", Entry(datetime.now(UTC).timestamp(), "sensor_moved", channel="DE"))
     assert "sensor was moved" in balance([steady("2@10")]).err
+
+
+def test_the_level_to_expect_allows_for_runs_at_slightly_different_speeds(balance):
+    rotor, trial_g = Rotor([SupportMode(1900, 10)], (400, 0)), parse_weight("200@120")
+    runs = rotor.steady(6), replace(rotor, rpm=1505).steady(6, (trial_g, 0))
+    result = balance(runs, "200@120", "--json")
+    assert 0.07 < abs(weights(result)[0] / 400 + 1) < result.json[0]["expected_share"] < 0.3
+
+
+def test_it_warns_of_balancing_on_a_known_resonance(balance, tmp_path):
+    runs = steady("4@0"), steady("4@90")
+    assert not balance(runs, "100@30").err
+    resonance = Resonance(1450, 10, 15, "DE", 5)
+    add_sweep(
+        tmp_path / "state", Sweep(1e9, 60, True, (1800, 1450, 200), {"DE": (1, 5, 1)}, {}, (resonance,))
+    )
+    assert "on a resonance" in balance(runs, "100@30").err
 
 
 def test_each_of_two_rotors_has_its_own_blades_and_coefficients(balance, tmp_path):
@@ -209,7 +228,7 @@ def test_a_job_beside_the_daemon_goes_step_by_step(tmp_path, fanwatch, monkeypat
 
     daemon.play(folder, script(), source=fan)
     assert "no first run" in results[0].err and "fit a trial weight" in results[1].out
-    assert "--plane 2" in results[2].out
+    assert "3.97 g for each 100 kg" in results[1].out and "--plane 2" in results[2].out
     assert abs(np.add(weights(results[3]), ROTOR.unbalance_g)).max() < 15
     assert "sensor was moved" in results[4].err
     begun = [entry.text.partition(":")[0] for entry in read_log(folder) if entry.kind == "balancing_run"]
