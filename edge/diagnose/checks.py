@@ -14,7 +14,8 @@ from edge.wording import words
 HEADER = ("check", "value", "unit", "usual", "baseline's limit", "fixed limit", "of its limit", "claimed by")
 LEGEND = (
     "A check is exceeded from 100 % of its nearer limit. If it stays exceeded, it alarms as the fault that"
-    " claims it, or as `anomaly` if nothing does. A depth counts only as far as its lines form a family."
+    " claims it, or as an anomaly if nothing does. The depth at a defect's rate counts only if it has"
+    " harmonics or sidebands. Velocity is checked from 2 Hz, so it may be higher than the published value."
 )
 
 

@@ -1,8 +1,11 @@
 """The proof test finds the smallest fault that alarms, and does not pass a monitor that is blind."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 
+from edge.alarms.lifecycle import Request
 from edge.analysis import diagnose
 from edge.analysis.job import Job
 from edge.analysis.proof import search
@@ -10,6 +13,7 @@ from edge.analysis.proof.faults import ADDED_FAULTS
 from edge.analysis.proof.loop import Loop, joined
 from edge.analysis.proof.prepare import prepare
 from edge.analysis.proof.search import STEP, HousingFault
+from edge.analysis.proof.trials import Detection
 from edge.analysis.recordings import learn_baseline
 from edge.config import Config
 from edge.config.kinds import KINDS
@@ -18,6 +22,8 @@ from edge.records import Block, Channel, Stream
 from edge.store import captures
 from edge.store.baseline import replace_baseline
 from edge.store.folder import claim
+from edge.store.journal import Journal
+from edge.store.maintenance import Entry, add_entry
 from tests.machines import Machine
 
 RATE_HZ = 12_800
@@ -73,7 +79,8 @@ def test_each_added_fault_has_its_stated_size_and_gets_its_own_name(prepared, mo
             power = (
                 abs(np.fft.rfft(added[0] * np.hanning(len(added[0])))[24:]) ** 2 * 16 / 3 / len(added[0]) ** 2
             )
-            mm_s = 9806.65 * np.sqrt(power @ (2 * np.pi * np.arange(24, 24 + len(power)) / 12) ** -2.0)
+            hz = np.fft.rfftfreq(len(added[0]), 1 / RATE_HZ)[24:]
+            mm_s = 9806.65 * np.sqrt(power @ (2 * np.pi * hz) ** -2.0)
             assert mm_s == pytest.approx(1, rel=0.03)
 
 
@@ -137,6 +144,29 @@ def test_it_takes_the_daemons_capture_and_baseline_and_changes_nothing(proof_tes
         before, run = contents(), proof_test()
         assert contents() == before
     assert run.code == 0 and "Baseline: the daemon's" in run.out and "recorded 2001-09-09" in run.out
+
+
+def test_it_tells_what_keeps_alarms_from_the_control_room_and_takes_no_capture_from_before_a_repair(
+    proof_test, tmp_path
+):
+    with claim(tmp_path / "state", "live") as folder:
+        block = Block(Stream(RATE_HZ, (Channel("DE", "g"),)), 0, Machine(seconds=6).samples[None])
+        captures.write(captures.path_for(folder, 1e9, "routine"), [block], 1e9, captures.Notes(1e9, 4, 1480))
+        with closing(Journal(folder, Config(name="north"), "live")) as journal:
+            journal.grant(Request("shelve", "unbalance", 3600), 2e9)
+            journal.grant(Request("out_of_service"), 2e9)
+    warnings = " ".join(proof_test().err.split())
+    for part in ("No daemon answers", "settings of north", "out of service", "`unbalance` is shelved"):
+        assert part in warnings
+    add_entry(folder, Entry(1e9 + 60, "bearing_change"))
+    assert "since the last work" in proof_test().err
+
+
+def test_a_fault_that_never_gets_its_name_is_pointed_out(prepared, monkeypatch):
+    test = prepared(bearing="6205")
+    monkeypatch.setattr(test.trials, "detect", lambda *_, **__: Detection(8, ("anomaly",)))
+    outcome = test.search.outcome(HousingFault(("ch1",), "unbalance"))
+    assert not outcome.missed and "when `anomaly` is raised" in outcome.needs
 
 
 def test_it_says_what_it_could_not_use(proof_test, tmp_path):

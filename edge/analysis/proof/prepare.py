@@ -1,7 +1,8 @@
 """The signal and the baseline that a proof test starts from. Nothing in the state folder is changed."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edge.acquire.source import Item
@@ -10,6 +11,7 @@ from edge.analysis.proof.loop import Loop, read_loop
 from edge.analysis.proof.search import SizeSearch
 from edge.analysis.proof.trials import Trials
 from edge.config import Config
+from edge.config.kinds import MACHINE_FAULTS
 from edge.config.times import stamp
 from edge.diagnose.baseline import Baseline
 from edge.diagnose.frames import FrameReading
@@ -18,8 +20,11 @@ from edge.errors import RecordingError, StateError
 from edge.formats import Recording
 from edge.records import M_S2_PER_UNIT, Block
 from edge.store import baseline as stored
-from edge.store import captures, wear
+from edge.store import captures, journal_file, wear
+from edge.store.balancing import LOG_KIND as BALANCING_RUN
+from edge.store.daemon_state import daemon_state
 from edge.store.folder import advice
+from edge.store.maintenance import WORK, read_log
 
 _BASELINE_REMARKS = {
     "none": ", which was learnt at another speed or duty",
@@ -29,7 +34,7 @@ _BASELINE_REMARKS = {
 
 @dataclass(frozen=True, slots=True)
 class ProofTest:
-    """`facts` say what was tested. `warnings` tell of the alarms that the fan's own signal raises."""
+    """`facts` say what was tested. `warnings` say why its result may not hold for the fan as it is now."""
 
     config: Config
     loop: Loop
@@ -40,22 +45,45 @@ class ProofTest:
 
 
 def latest_capture(folder: Path) -> Path:
-    """The newest capture of the running fan. An alarm's capture is not used, as its signal changes."""
+    """The newest capture of the running fan. An alarm's capture is not used, as its signal changes.
+
+    Nor is one from before the last repair or trial weight, as the fan is no longer the same.
+    """
+    changes_s = [each.utc_s for each in read_log(folder) if each.kind in (*WORK, BALANCING_RUN)]
     for each in reversed(captures.listed(folder)):
-        with suppress(RecordingError):
-            if each.kind in (captures.ROUTINE, captures.MANUAL) and captures.read_notes(each.path).rpm != 0:
-                return each.path
+        if each.kind in (captures.ROUTINE, captures.MANUAL) and each.utc_s >= int(max(changes_s, default=0)):
+            with suppress(RecordingError):
+                if captures.read_notes(each.path).rpm != 0:
+                    return each.path
     raise StateError(
-        f"{folder}: holds no capture of the running fan; give a recording, or run `fanwatch capture` first"
+        f"{folder}: holds no capture of the running fan{' since the last work' * bool(changes_s)};"
+        " give a recording, or run `fanwatch capture` first"
     )
 
 
 def prepare_latest(job: Job, folder: Path) -> ProofTest:
     """A test of the daemon's latest capture."""
     try:
-        return prepare(latest_capture(folder), job, folder)
+        test = prepare(latest_capture(folder), job, folder)
     except RecordingError as error:
         raise RecordingError(f"{error}. Run `fanwatch capture` while the fan runs steadily") from error
+    return replace(test, warnings=[*_daemon_warnings(folder, job.config), *test.warnings])
+
+
+def _daemon_warnings(folder: Path, config: Config) -> Iterator[str]:
+    """What would keep an alarm from the control room now, although the analysis finds the fault."""
+    if not daemon_state(folder):
+        yield "No daemon answers, so the fan may not be watched now."
+    if not (folder / journal_file.FILE).exists():
+        return
+    notes = journal_file.read_notes(folder)
+    if (name := notes.get("config", {}).get("name", config.name)) != config.name:
+        yield f"The daemon runs with the settings of {name}, but this test does not. Give its --config."
+    if notes.get("out_of_service"):
+        yield "The fan is out of service, so its alarms call nobody now."
+    for alarm in journal_file.read_present(folder):
+        if alarm.kind in MACHINE_FAULTS and any(each.state == "shelved" for each in alarm.by_channel):
+            yield f"`{alarm.kind}` is shelved, so it may call nobody now."
 
 
 def prepare(path: Path, job: Job, folder: Path | None) -> ProofTest:

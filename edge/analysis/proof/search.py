@@ -1,5 +1,6 @@
 """For each housing and fault, the smallest size that alarms."""
 
+import math
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ STEPS_ABOVE = 6
 COARSE_STEPS = 3
 """A fault that is missed at the limit is first tried at sizes that are this many steps apart."""
 ADDED_S = 40.0
-"""An added signal is made for this long."""
+"""An added signal is made for at least this long. It lasts whole loops, so its lines keep their phase."""
 
 
 class HousingFault(NamedTuple):
@@ -107,7 +108,7 @@ class SizeSearch:
         at_limit = self._trials.detect(added, limit, until=case.fault) if added else None
         found = smallest(self._trials, added, limit, unit, bool(at_limit)) if added else None
         size, at_smallest = found or (None, None)
-        return Outcome(case, limit, size, at_smallest, at_limit, self._needs(case, at_limit))
+        return Outcome(case, limit, size, at_smallest, at_limit, self._needs(case, at_smallest, at_limit))
 
     def added(self, case: HousingFault) -> AddedSignal:
         """The fault's signal at the housing's sensors. A vertical one feels it a quarter of a turn later.
@@ -140,18 +141,23 @@ class SizeSearch:
         return {line.name: line.hz for line in reversed(self._levels[name].markers)}
 
     def _follow_shaft(self, name: str) -> Samples:
-        count = round(ADDED_S * self._loop.stream.rate_hz)
+        length = self._loop.samples.shape[1]
+        count = length * math.ceil(ADDED_S * self._loop.stream.rate_hz / length)
         return self._loop.turns(self._rows[name], self._lines_hz(name)["1×"], count)
 
-    def _needs(self, case: HousingFault, at_limit: Detection | None) -> str | None:
+    def _needs(
+        self, case: HousingFault, at_smallest: Detection | None, at_limit: Detection | None
+    ) -> str | None:
         if at_limit and case.fault in at_limit.kinds:
             return None
         own = next(needs for names, needs in self.scope.needs.items() if case.channels[0] in names)
         if need := own[case.fault]:
             return need.advice
-        return (
-            None if at_limit else "a baseline or lower limits may help; `analyze --explain` lists the checks"
-        )
+        if not at_limit:
+            return "a baseline or lower limits may help; `analyze --explain` lists the checks"
+        if at_smallest and case.fault in at_smallest.kinds:
+            return None
+        return f"when `{at_limit.kinds[0]}` is raised there, have an analyst read the spectra"
 
 
 def smallest(

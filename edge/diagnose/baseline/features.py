@@ -74,6 +74,7 @@ MEASURES = {
     "other_rotors": Measure(
         "other rotors' blade pass and sum tones", "other_rotors", "velocity", FLOW_MARGIN
     ),
+    "other_shafts": Measure("lines of the other shafts", "other_shafts", "velocity", LINE_MARGIN),
     "mesh": Measure("gear-mesh line", "mesh", "velocity", LINE_MARGIN),
     "sidebands": Measure("gear-mesh sidebands", "sidebands", "velocity", LINE_MARGIN),
 }
