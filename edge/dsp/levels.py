@@ -1,5 +1,6 @@
 """Overall levels of a channel."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -123,7 +124,9 @@ def levels_in_time(spectrum: Spectrum, gains: Floats, blocks: int = 16) -> Float
 
     The filter joins the signal's two ends, so the first and the last block are left out.
     """
-    rows, size = spectrum.bins.shape[:-1], fast_length(int(1.1 * len(gains)) // blocks + 1)
+    rows, least = spectrum.bins.shape[:-1], math.ceil(len(gains) / blocks)
+    # Short fast lengths lie far apart, so the nearest one may not hold all the bins.
+    size = max(fast_length(int(1.1 * len(gains)) // blocks + 1), least)
     analytic = ifft((spectrum.bins[..., : len(gains)] * gains).reshape(-1, len(gains)), blocks * size)
     parts = analytic.view(np.float32).reshape(*rows, blocks, -1)[..., 1:-1, :]
     return np.sqrt(np.vecdot(parts, parts) * (2 / size))

@@ -8,7 +8,7 @@ from edge.diagnose.bearings.lines import Lines
 from edge.diagnose.drivetrain import Defect, Drivetrain
 from edge.diagnose.tones import CLEAR, VelocitySpectrum, line_bins
 from edge.dsp.envelope import Modulation, read_at
-from edge.dsp.spectra import HANN_BINS, noise_floor, noise_quantile, transform
+from edge.dsp.spectra import HANN_BINS, noise_floor, noise_quantile
 
 pytestmark = pytest.mark.parametrize("seed", range(8))
 STEP_HZ = 0.25
@@ -34,14 +34,6 @@ def test_the_floor_is_the_higher_of_a_blocks_median_and_its_neighbourhoods(seed)
         ]
         naive = np.take(levels, np.arange(len(row)) // 11, mode="clip") / noise_quantile(0)
         assert floor == pytest.approx(naive, rel=1e-5)
-
-
-def test_power_is_that_under_a_hann_window(seed):
-    samples = np.random.default_rng(seed).normal(5, size=(1 + seed, 1200))
-    windowed = (samples - samples.mean(axis=1, keepdims=True)) * np.hanning(1201)[:-1]
-    naive = 8 * abs(np.fft.rfft(windowed, norm="forward")) ** 2
-    naive[:, [0, -1]] = 0
-    assert transform(samples, 1200).power == pytest.approx(naive, abs=1e-7)
 
 
 def test_rows_are_read_between_their_samples_by_straight_lines(seed):

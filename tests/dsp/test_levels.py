@@ -3,7 +3,7 @@ import pytest
 from scipy import signal, stats
 
 from edge.dsp.envelope import envelope_spectrum
-from edge.dsp.levels import moments, octave_powers, velocity_rms
+from edge.dsp.levels import levels_in_time, moments, octave_powers, velocity_rms
 from edge.dsp.shaft import from_pulses
 from edge.dsp.spectra import fast_length, noise_floor, transform, velocity_spectrum
 
@@ -63,6 +63,12 @@ def test_a_line_that_drifts_five_percent_never_doubles_an_octave():
     for hz in np.geomspace(30, 60, 12):
         before, after = (octave_powers(spectrum(tone(f, 2000, 4), 2000).power, 0.25) for f in (hz, 1.05 * hz))
         assert max(max(after[c] / before[c], before[c] / after[c]) for c in before) < 2
+
+
+def test_a_tone_in_the_last_bin_keeps_its_level_through_time_for_any_number_of_bins():
+    for count in range(20, 450):
+        (spectrum,) = transform(np.sin(2 * np.pi * (count - 1) * np.arange(1000)[np.newaxis] / 1000), 1000)
+        assert levels_in_time(spectrum, np.ones(count, np.float32)) == pytest.approx(0.5**0.5, rel=1e-4)
 
 
 def test_the_noise_floor_ignores_lines():
