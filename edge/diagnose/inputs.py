@@ -66,7 +66,10 @@ def _opened(path: Path, choices: Choices, config: Config, wanted: Sequence[str])
         ) from error
     if not recording.stream.accelerometers:
         held = ", ".join(f"{channel.name} is {channel.quantity}" for channel in recording.stream.channels)
-        raise RecordingError(f"{path}: no accelerometer: {'; '.join(recording.notes[-3:]) or held}")
+        # Unless channels were chosen, the notes already say why each signal was left out.
+        notes = recording.notes[-3:]
+        causes = notes if notes and not wanted else [held, *notes]
+        raise RecordingError(f"{path}: no accelerometer: {'; '.join(causes)}")
     return recording
 
 
