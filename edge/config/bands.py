@@ -36,19 +36,19 @@ class Band(Section):
     hz: tuple[Edge, Edge] | None = None
     """Its low and high end."""
     orders: tuple[Edge, Edge] | None = None
-    """The same in multiples of the speed of the sensor's shaft. Give this or `hz`."""
+    """Or the same in multiples of the speed of the sensor's shaft."""
     quantity: Literal["velocity", "acceleration", "envelope"] = "velocity"
     """The envelope is that of the acceleration from 1 to 10 kHz."""
     limits: tuple[Level, Level] | None = None
     """Alarm and severe."""
     harmless_up_to: Level | None = None
-    """In place of `limits`: up to this level, the tones in the band are no fault."""
+    """Up to this level, the band's tones are no fault."""
     advice: Annotated[str, Field(max_length=300), AfterValidator(_one_line)] | None = None
     """What its alarm tells people to do."""
     modbus_address: (
         Annotated[int, Field(ge=MODBUS_ADDRESSES[0], le=MODBUS_ADDRESSES[-1], multiple_of=4)] | None
     ) = None
-    """The first of its registers. By default it follows from the name."""
+    """Its first register. By default it follows from the name."""
 
     @model_validator(mode="after")
     def _has_a_range_and_levels(self) -> Self:

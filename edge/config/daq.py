@@ -50,33 +50,32 @@ class Daq(Section):
     """Where the samples come from."""
 
     source: Literal["ni", "audio", "stream"] = "ni"
-    """An NI device, a USB sensor or sound card, or the output of a command."""
+    """NI's hardware, or [another input](inputs.md)."""
     module: Annotated[str, Field(max_length=64)] = "NI 9234"
     """`ni`: the [type](commissioning.md#choose-the-parts) of every input module."""
     standin_port: Annotated[int, Field(ge=1, le=65535)] | None = None
-    """`ni`: read from `fanwatch standin` on this local port."""
+    """`ni`: the local port of `fanwatch standin`."""
     device: Annotated[str, Field(min_length=1, max_length=256)] | None = None
-    """`audio`: a part of the device's name. By default the one that has a calibration in its name."""
+    """`audio`: a part of its name. By default the calibrated one."""
     command: Annotated[tuple[Annotated[str, Field(pattern=r"^[^\x00]*$")], ...], Field(max_length=256)] = ()
-    """`stream`: the program and its arguments. It writes the channels' samples to stdout, interleaved."""
+    """`stream`: the program and its arguments. No shell reads them."""
     folder: Path | None = None
     """`stream`: where the command runs. By default the configuration's folder."""
     format: SampleFormat | None = None
     """`stream`: the type of one sample."""
     unit: Annotated[str, Field(min_length=1, max_length=64)] | None = None
-    """`audio`, `stream`: the samples' unit or scale, such as `g`, `100 mV/g` or `50 g/FS`."""
+    """`audio`, `stream`: the samples' [unit or scale](formats.md#units-and-scales)."""
     range_v: Annotated[float, Field(ge=0.001, le=1000)] | None = None
     """`audio`, `stream`: the volts at full scale, where the samples are whole numbers."""
     rate_hz: Annotated[float, Field(ge=2000, le=102_400)] = Field(default_factory=_default_rate_hz)
-    """Samples a second. By default 12,800 for `ni`, whose module may take its next higher rate, and 48,000
-    for `audio`. A `stream` must state it."""
+    """Samples a second. By default 12,800 for `ni`, whose module may round up, and 48,000 for `audio`."""
     lowest_hz: Annotated[float, Field(ge=0, le=200)] = Field(default_factory=_default_lowest_hz)
-    """The lowest frequency that the input and its sensors pass. Vibration below it is not watched.
+    """The lowest frequency that the input passes, and so that is watched.
     By default 0.5 for `ni`, 20 for `audio` with `unit` or `range_v`, and otherwise 2."""
     settle_s: Annotated[float, Field(ge=0, le=20)] = 5
     """Signal to discard each time the sensors are powered up."""
     tachometer: Annotated[str, Field(max_length=256)] | None = None
-    """A spare input that carries the tachometer's pulses: `cDAQ1Mod1/ai3` for `ni`, or else its number."""
+    """The tachometer's input: such as `cDAQ1Mod1/ai3` for `ni`, or else its number."""
 
     @model_validator(mode="after")
     def _keys_fit_the_source(self) -> Self:
@@ -96,9 +95,9 @@ class Wiring(Section):
     input: Annotated[str, Field(max_length=256)] | None = None
     """`ni`: the physical channel, such as `cDAQ1Mod1/ai0`. `audio`: its number, by default in order."""
     sensitivity_mv_g: Annotated[float, Field(ge=0.5, le=20_000)] | None = None
-    """From the calibration sheet (mV per m/s² × 9.807). Needed for inputs in volts."""
+    """From the calibration sheet (mV per m/s² × 9.807)."""
     range_g: Annotated[float, Field(ge=0.1, le=100_000)] | None = None
-    """Peak at which the signal counts as clipped. By default the module's; give the sensor's if lower."""
+    """Peak at which the signal counts as clipped. By default the input's."""
     excitation_ma: Annotated[float, Field(ge=0, le=20)] | None = None
     """IEPE current. By default the module's own; 0 for a sensor that is powered from elsewhere."""
     coupling: Literal["ac", "dc"] = "ac"

@@ -34,14 +34,14 @@ class History(Section):
 
 
 class Web(Section):
-    """The live page. It has no login of its own, and is read-only by default."""
+    """The live page. It has no login of its own."""
 
     port: Annotated[int, Field(ge=0, le=65535)] | None = None
     """Without a port there is no page. 0 takes any free one."""
     address: Annotated[str, Field(min_length=1, max_length=253)] = "127.0.0.1"
-    """Address to listen on. Any but loopback shows the page to everyone who can reach it."""
+    """Any but loopback shows the page to everyone who can reach it."""
     hosts: tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,253}$")], ...] = ()
-    """Host names, without scheme or port, that the page answers to besides `localhost` and IP addresses."""
+    """Host names that the page answers to, besides `localhost` and IP addresses."""
     commands: bool = False
     """Take alarm commands. On an open address, also set `user_header` and `proxies`."""
     upkeep_commands: tuple[UpkeepAction, ...] = ()

@@ -54,10 +54,10 @@ class SiteLimits(Section):
 
 
 class Machine(SiteLimits, MachineBearings):
-    """The fan. Whatever is left out is not assessed. Its bearing serves every sensor that names none."""
+    """Whatever is left out is not assessed. This bearing serves every sensor that names none."""
 
     rpm: Annotated[float, Field(ge=10, le=100_000)] | None = None
-    """Nominal speed of the impeller's shaft; the true speed is found near it."""
+    """Nominal speed of the impeller's shaft."""
     lowest_rpm: Annotated[float, Field(ge=1, le=100_000)] | None = None
     """Below this speed the fan has stopped, unless a drive commands it. Left out, 30 % of `rpm`."""
     power_kw: Annotated[float, Field(gt=0, le=100_000)] | None = None
@@ -73,9 +73,9 @@ class Machine(SiteLimits, MachineBearings):
     mating_teeth: Annotated[int, Field(ge=5, le=1000)] | None = None
     """Teeth of the gear that it meshes with."""
     belt_order: Annotated[float, Field(ge=0.02, le=2)] | None = None
-    """Laps of the belt for each turn of the shaft: pulley circumference over belt length."""
+    """Laps of the belt for each turn of the shaft."""
     motor_pulley_mm: Millimetres | None = None
-    """For a belt drive: the pitch diameter of the motor's pulley."""
+    """The pitch diameter of the motor's pulley."""
     fan_pulley_mm: Millimetres | None = None
     """The pitch diameter of the fan's pulley."""
     belt_length_mm: Millimetres | None = None
@@ -89,11 +89,11 @@ class Machine(SiteLimits, MachineBearings):
     pulses_per_turn: Annotated[int, Field(ge=1, le=4096)] = 1
     """The tachometer's pulses in each turn."""
     rotor: RotorName = "rotor1"
-    """With `[[rotors]]`: the name of the first rotor, which this table describes."""
+    """With `[[rotors]]`: the first rotor's name."""
     air_density_kg_m3: Density | None = None
     """At the fan's inlet, for the stall margin by pressure. Left out, that of the stall points."""
     speed_topic: Topic | None = None
-    """A short form for the `topic` of the process value `speed_rpm`."""
+    """The `topic` of the process value `speed_rpm`."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -134,24 +134,24 @@ class Placement(SiteLimits, BearingSettings):
     """What one accelerometer listens to."""
 
     housing: Annotated[str, Field(min_length=1, max_length=64)] | None = None
-    """A name for its bearing's housing. Sensors that share one raise one alarm for one fault."""
+    """Sensors that name the same housing raise one alarm for one fault."""
     part: Literal["fan", "motor"] = "fan"
     """What the housing belongs to. The advice follows it, and with pulleys so does the speed."""
     direction: Literal["radial", "horizontal", "vertical", "axial"] = "radial"
-    """Which way it points. All axial sensors must point the same way, as their phases are compared."""
+    """All axial sensors must point the same way, as their phases are compared."""
     shaft_ratio: Ratio = 1.0
-    """Speed of the shaft under this sensor over `machine.rpm`, for a gear drive."""
+    """With gears: this sensor's shaft speed, divided by `machine.rpm`."""
 
 
 class Analysis(Section):
-    """How the signal is cut, and how the baseline is learnt."""
+    """Windows, frames and the baseline."""
 
     hop: Annotated[int, Field(ge=64, le=120_000)] = 2048
     """Samples from one window's start to the next."""
     frame_s: Annotated[float, Field(ge=0.5, le=60)] = 4.0
     """Length of a frame. Left out, it is longer below 405 rpm."""
     frame_hop_s: Annotated[float, Field(ge=0.25, le=60)] = 2.0
-    """Time from one frame to the next. Left out, it grows with the frame below 405 rpm."""
+    """Time from one frame to the next. Left out, it grows with the frame."""
     learn_baseline: bool = True
     """If false, only `fanwatch baseline learn` starts a baseline."""
     baseline_hours: Annotated[float, Field(ge=0.005, le=2000)] = 24.0

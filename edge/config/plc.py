@@ -37,7 +37,7 @@ class Server(Section):
 
 
 class Modbus(Server):
-    """The Modbus TCP server. It is off without this table."""
+    """This table switches on the [Modbus TCP server](plc.md)."""
 
     port: Port = 502
     """Port to listen on."""
@@ -48,7 +48,7 @@ class Modbus(Server):
     write_clients: Annotated[tuple[Annotated[str, AfterValidator(_network)], ...], Field(max_length=64)] = ()
     """IP addresses or networks that may write."""
     word_order: Literal["high_first", "low_first"] = "high_first"
-    """Which half of a 32-bit value is in its first register. Modicon PLCs use `low_first`."""
+    """Which half of a 32-bit value is in its first register."""
 
     @model_validator(mode="after")
     def _writers_are_listed(self) -> Self:
@@ -58,7 +58,7 @@ class Modbus(Server):
 
 
 class Opcua(Server):
-    """The OPC UA server. It is off without this table."""
+    """This table switches on the [OPC UA server](plc.md)."""
 
     port: Port = 4840
     """Port to listen on."""
@@ -67,13 +67,13 @@ class Opcua(Server):
     write: bool = False
     """Accept commands and process values."""
     trusted: Annotated[tuple[Path, ...], Field(max_length=64)] = ()
-    """Certificates of the clients, or of their authority, as DER or PEM. All messages are then encrypted."""
+    """Certificates of the clients, or of their authority, as DER or PEM."""
     revocation_lists: Annotated[tuple[Path, ...], Field(max_length=64)] = ()
-    """The CRL files of trusted authorities, as DER or PEM. They are read when fanwatch starts."""
+    """Those authorities' CRL files. They are read at the start."""
     organisation: Annotated[str, Field(min_length=1, max_length=64)] | None = None
-    """Who runs the fan, for the certificate that fanwatch makes. By default the fan's name."""
+    """For the certificate that fanwatch makes. By default the fan's name."""
     cert_file: Path | None = None
-    """The server's certificate. By default fanwatch makes one in the state folder."""
+    """The server's certificate. By default fanwatch makes one."""
     key_file: Path | None = None
     """Its unencrypted key."""
 

@@ -30,9 +30,9 @@ class ProcessInput(Section):
     """`running` is the run command, 1 or 0. `load` is current or damper position, in any unit.
     `pressure_pa` is the pressure across the fan, and `pitch_deg` the angle of its blades or vanes."""
     channel: str | None = None
-    """For a temperature: the sensor on the same bearing."""
+    """For a temperature: the sensor on that bearing."""
     rotor: str | None = None
-    """With `[[rotors]]`: whose value it is. Left out, a run command is for all, and others for the first."""
+    """Whose value it is. Left out, a run command is for all, and others for the first."""
     topic: Topic | None = None
     """The MQTT topic that carries it."""
     column: Annotated[str, Field(min_length=1, max_length=256)] | None = None

@@ -26,16 +26,16 @@ class Sensor(Placement, Wiring):
     name: TopicName
     """Its name in alarms, tags and recordings."""
     rotor: str | None = None
-    """With `[[rotors]]`: the rotor whose bearing it is on. Left out, the first."""
+    """The rotor that it is on. Left out, the first."""
     modbus_address: Annotated[int, Field(ge=6000, le=65_400, multiple_of=100)] | None = None
-    """The first of its 100 Modbus registers. By default it follows from the name."""
+    """Its first register. By default it follows from the name."""
 
 
 class Model(Section):
-    """The classifier. There is none by default, because a model fits only its own rig."""
+    """The [classifier](training.md). There is none by default."""
 
     file: str | None = None
-    """An `.onnx` file, relative to the configuration, or the name of a shipped model."""
+    """An `.onnx` file, or the name of a shipped model."""
     channels: tuple[str, ...] | None = None
     """The channels to feed it, in its order, where their names are not the ones it was trained with."""
 
@@ -44,7 +44,7 @@ class Config(Section):
     """One fan."""
 
     name: TopicName = "fan"
-    """Names this fan everywhere. It must be unique on a broker."""
+    """The fan's name, unique on a broker."""
     state: Path | None = None
     """The state folder. By default systemd's, or the user's."""
     timezone: str = "UTC"

@@ -31,15 +31,15 @@ class Rotor(Section):
     blades: Annotated[int, Field(ge=2, le=200)]
     """Its number of blades."""
     lowest_rpm: Annotated[float, Field(ge=1, le=100_000)] | None = None
-    """Below this speed it has stopped. Left out, the same share of `rpm` as for the first rotor."""
+    """As in `[machine]`. Left out, the same share of `rpm`."""
     poles: Annotated[int, Field(ge=2, le=40, multiple_of=2)] | None = None
-    """Poles of its motor."""
+    """Poles of the induction motor."""
     rotor_bars: Annotated[int, Field(ge=10, le=400)] | None = None
-    """Bars in its motor's rotor."""
+    """Bars in the motor's rotor."""
     tachometer: Annotated[str, Field(max_length=256)] | None = None
-    """The input of its tachometer, given as `daq.tachometer` is. Recordings call it `tach_NAME`."""
+    """Its tachometer's input, given as `daq.tachometer` is."""
     pulses_per_turn: Annotated[int, Field(ge=1, le=4096)] = 1
-    """Its tachometer's pulses in each turn."""
+    """The tachometer's pulses in each turn."""
 
     @model_validator(mode="after")
     def _runs_above_its_lowest_speed(self) -> Self:

@@ -76,7 +76,7 @@ class Mqtt(Section):
     topic_root: Annotated[Topic, AfterValidator(_levels)] = "fanwatch"
     """JSON topics begin with this and the fan's name. A replay appends `-replay` to it."""
     group: TopicName = "fanwatch"
-    """The Sparkplug group; the fan's name is the edge node. A replay appends `-replay` to it."""
+    """The Sparkplug group. A replay appends `-replay` to it."""
     primary_host: TopicName | None = None
     """The Sparkplug host application to wait for."""
     repeat_datatypes: bool = False
@@ -88,22 +88,21 @@ class Mqtt(Section):
     password_file: Path | None = None
     """The password's file. By default the credential `mqtt-password`, or `NAME.mqtt-password`."""
     ca_file: Path | None = None
-    """The authority that signed the broker's certificate, as PEM. By default the system's authorities."""
+    """The broker's certificate authority, as PEM. By default the system's."""
     cert_file: Path | None = None
     """This client's certificate, as PEM."""
     key_file: Path | None = None
     """Its unencrypted key. By default the credential `mqtt-key`, `NAME.key`, or in `cert_file`."""
     read_back: bool = True
-    """Read alarms back from the broker. See [Security](scada.md#security)."""
+    """[Read alarms back](scada.md#security) from the broker."""
     commands: bool = False
-    """Take alarm commands from anyone who may write to the command topic."""
+    """Take alarm commands from anyone who may write to their topic."""
     upkeep_commands: tuple[UpkeepAction, ...] = ()
     """Which of `log`, `capture` and `learn` to take as well."""
     publish_s: Annotated[float, Field(ge=0.1, le=60)] = 1.0
     """Time between sets of measurements."""
     keepalive_s: Annotated[int, Field(ge=1, le=600)] = 10
-    """A broker that leaves a message unanswered for this long is taken for lost. The broker announces
-    our own death after one and a half times this."""
+    """A broker that is silent for this long is lost. It declares fanwatch dead after 1.5 times this."""
     buffer_mb: Annotated[float, Field(ge=0, le=100_000)] = 256
     """Disk space for measurements while the broker is away. The oldest are dropped first."""
 
@@ -133,4 +132,4 @@ class Alarms(Section):
     longest_shelf_h: Annotated[float, Field(gt=0, le=24 * 90)] = 24
     """The longest time for shelving."""
     flood_alarms: Annotated[int, Field(ge=2, le=1000)] = 10
-    """More alarms than this in ten minutes are a flood, which lasts until there are fewer than half."""
+    """More alarms than this in ten minutes are a flood, until there are fewer than half."""

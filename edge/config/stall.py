@@ -13,16 +13,16 @@ MOST_STALL_POINTS = 32
 
 
 class StallPoint(Section):
-    """The top of the fan's curve at one pitch. It needs the process value `flow_m3_s` or `pressure_pa`."""
+    """The top of the fan's curve at one pitch, for the [stall margin](commissioning.md#the-stall-margin)."""
 
     pitch_deg: Annotated[float, Field(ge=RANGES["pitch_deg"][0], le=RANGES["pitch_deg"][1])] | None = None
-    """The pitch of this curve. Leave it out if there is only one."""
+    """The pitch of this curve, if there are several."""
     rpm: Annotated[float, Field(ge=10, le=100_000)]
     """The speed of this curve."""
     density_kg_m3: Density = 1.2
     """The air density of this curve."""
     flow_m3_s: Annotated[float, Field(gt=0, le=RANGES["flow_m3_s"][1])] | None = None
-    """The flow at stall. Required if the plant gives a flow."""
+    """The flow at stall."""
     pressure_pa: Annotated[float, Field(gt=0, le=RANGES["pressure_pa"][1])] | None = None
     """The pressure at stall. It must be static or total, as the plant's value is."""
 

@@ -11,6 +11,7 @@ from tests.plc.plant import Plant
 
 PAGE = Path(__file__).parents[2] / "docs/plc.md"
 (TEXT,) = re.findall(r"```iecst\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
+STATEMENTS = re.sub(r"\(\*.*?\*\)|END_FUNCTION_BLOCK", "", TEXT.rpartition("END_VAR")[2])
 AS_PYTHON = {" = ": " == ", "<>": "!=", ":=": "=", "NOT": "not", "AND": "and", "OR": "or", "T#15s": "15"}
 LAMPS = ("Watched", "MonitorFault", "Alarm", "Attention", "Urgent")
 
@@ -28,8 +29,7 @@ class OnDelay:
 
 class Watchdog:
     def __init__(self):
-        body = TEXT.rpartition("END_VAR")[2].removesuffix("END_FUNCTION_BLOCK\n")
-        self._code = re.sub("|".join(AS_PYTHON), lambda found: AS_PYTHON[found[0]], body)
+        self._code = re.sub("|".join(AS_PYTHON), lambda found: AS_PYTHON[found[0]], STATEMENTS)
         self._variables = {"Silence": OnDelay(), "LastBeat": 0}
 
     def scan(self, registers):
@@ -41,7 +41,7 @@ class Watchdog:
 def test_the_watchdog_is_a_whole_block_that_declares_every_name_and_no_reserved_one():
     (block,) = parse_source_code(TEXT).transform().items
     declared = {str(name) for group in block.declarations for item in group.items for name in item.variables}
-    used = set(re.findall(r"(?<![.#])\b[A-Za-z]\w*\b(?!#)", str(block.body)))
+    used = set(re.findall(r"(?<![.#])\b[A-Za-z]\w*\b(?!#)", STATEMENTS))
     assert used - {"IN", "PT", "NOT", "AND", "OR"} == declared
     assert not declared & {"R", "S", "R1", "S1", "IN", "PT", "Q", "ET"}
 
