@@ -40,12 +40,12 @@ def absent(sensor: Sensor) -> set[AlarmKey]:
     if is_reliable(sensor):
         cases |= {("physics", kind) for kind in (*_within_limits(sensor), *_absent_faults(sensor))}
         cases.update(_absent_anomalies(sensor))
-    return {(witness, kind) for witness, kind in cases if not _is_too_slow(sensor, kind)}
+    return {(witness, kind) for witness, kind in cases if not is_too_slow(sensor, kind)}
 
 
-def _is_too_slow(sensor: Sensor, kind: str) -> bool:
-    """No law says how these two fade with speed, so they need nearly the speed at which they were found."""
-    found_rpm = sensor.record.alarm_rpm.get(kind, 0) if kind in ("anomaly", "lubrication") else 0
+def is_too_slow(sensor: Sensor, kind: str) -> bool:
+    """No law says how some kinds fade with speed, so they need nearly the speed at which they were found."""
+    found_rpm = sensor.record.alarm_rpm.get(kind, 0) if kind in ("anomaly", "lubrication", "band") else 0
     return (sensor.speed.rpm or found_rpm) < damage.SLOWEST_REPAIR * found_rpm
 
 
@@ -73,7 +73,7 @@ def _is_small(sensor: Sensor, kind: str, check: Check) -> bool:
     """Whether it is back to normal, even at the peak of a beat and at the speed where the alarm was found."""
     if check.feature.row.quantity != "velocity":
         return check.strength < DEADBAND
-    return check.strength * sensor.record.recent.peak_hold_ratio * _fading(sensor, kind) < DEADBAND
+    return check.strength * sensor.record.recent.peak_hold_ratio * fading(sensor, kind) < DEADBAND
 
 
 def _within_limits(sensor: Sensor) -> Iterator[str]:
@@ -99,12 +99,12 @@ def _is_harmless(sensor: Sensor, kind: str, check: Check) -> bool:
     """What a harmless cause has claimed keeps no alarm active, unless it may be the fault on a slower fan."""
     if sensor.claimed.get(check.feature, "anomaly") in KINDS:
         return False
-    faded = _fading(sensor, kind)
+    faded = fading(sensor, kind)
     in_mm_s = check.feature.row.quantity == "velocity" and sensor.channel.calibrated
     return not in_mm_s or faded < WIDE or faded * check.value < NEIGHBOUR_SHARE * sensor.limits.mm_s.alarm
 
 
-def _fading(sensor: Sensor, kind: str) -> float:
+def fading(sensor: Sensor, kind: str) -> float:
     """The most by which a velocity may have fallen with the speed, since its alarm was found."""
     rpm = sensor.speed.rpm
     return float(max(sensor.record.alarm_rpm.get(kind, 0) / rpm, 1) ** STEEPEST_POWER) if rpm else 1.0

@@ -147,11 +147,11 @@ def _follow_damage(sensor: Sensor, found: Sequence[Finding], unseen: Sequence[Fi
 
 
 def _follow_speeds(sensor: Sensor, found: Sequence[Finding]) -> None:
-    rpms = {kind: rpm for kind, rpm in sensor.record.alarm_rpm.items() if kind in sensor.alarmed}
-    kinds = (
-        each.kind for each in found if each.kind in MACHINE_FAULTS and not (each.damage or each.supports)
-    )
-    sensor.record.alarm_rpm = rpms | {kind: max(rpms.get(kind, 0), sensor.speed.rpm or 0) for kind in kinds}
+    record = sensor.record
+    record.alarm_rpm = {kind: rpm for kind, rpm in record.alarm_rpm.items() if kind in sensor.alarmed}
+    for each in found:
+        if each.kind in MACHINE_FAULTS and not (each.damage or each.supports):
+            record.note_speed(each.kind, sensor.speed.rpm)
 
 
 def _graded(sensor: Sensor, finding: Finding) -> Finding:

@@ -20,6 +20,8 @@ from edge.records import DamageSize, Forecast, Work
 MOST_READINGS = 256
 BEAT_S = 240.0
 """Convention. The period of a beat with a twin that runs a quarter of a turn a minute faster."""
+BEAT_FRAMES = 120
+"""Derived: that period, in frames of the usual length."""
 BEAT_DEPTH = 1.12
 """Tuned. A large 1× line moves by less than this ratio from frame to frame, unless it beats."""
 VECTOR_S = 30.0
@@ -69,7 +71,7 @@ class Recent:
     velocities: deque[tuple[float, float]] = field(default_factory=deque)
     peak_hold_ratio: float = 1.0
     latest: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=30))
-    first_orders: deque[float] = field(default_factory=lambda: deque(maxlen=30))
+    first_orders: deque[float] = field(default_factory=lambda: deque(maxlen=BEAT_FRAMES))
     long_signal: LongSignal = field(default_factory=LongSignal)
     vector: complex | None = None
     subsynchronous_hz: float | None = None
@@ -88,7 +90,7 @@ class Recent:
 
     @property
     def beats(self) -> bool:
-        """Whether the 1× line has fallen within the last minute.
+        """Whether the 1× line has fallen within the period of a slow beat.
 
         A beat falls, but a fault's line does not.
         """
@@ -139,6 +141,10 @@ class SensorRecord:
     @cached_property
     def recent(self) -> Recent:
         return Recent()
+
+    def note_speed(self, kind: str, rpm: float | None) -> None:
+        """A fault of this kind was found at this speed."""
+        self.alarm_rpm[kind] = max(self.alarm_rpm.get(kind, 0), rpm or 0)
 
     def add(self, reading: Reading) -> None:
         self.readings.append(reading)

@@ -155,3 +155,12 @@ def test_a_reload_may_change_or_remove_a_band_but_not_add_one(tmp_path):
         file.poll(Config(), applied.append)
     assert [[band.limits for band in each.bands] for each in applied] == [[(2, 9)], []]
     assert "needs a restart" in file.problem
+
+
+def test_a_band_does_not_clear_on_a_fan_too_slow_to_show_it():
+    run = tones(Run(bands=[PUMP]), pump_mm_s=1.5).go(14)
+    assert run.active == {"band"}
+    run.fan.set_speed(0.6 * run.fan.design.rpm, 2)
+    assert tones(run).go(24).active == {"band"}
+    run.fan.set_speed(run.fan.design.rpm, 2)
+    assert not run.go(24).active

@@ -12,7 +12,7 @@ import numpy as np
 from edge.config import Config
 from edge.diagnose.bands import BandLevel
 from edge.diagnose.baseline.features import HIGH_OCTAVES_HZ, Feature
-from edge.diagnose.clearing import is_reliable
+from edge.diagnose.clearing import fading, is_reliable, is_too_slow
 from edge.diagnose.detect import DEADBAND, Check
 from edge.diagnose.faults import Fault
 from edge.diagnose.findings import Findings
@@ -72,10 +72,14 @@ def _judge_sensor(findings: Findings, sensor: Sensor, may_clear: bool) -> None:
             findings.mark_not_assessed(f"{what}: {measured.gap}", unwatched=measured.level is None)
         if measured.strength >= 1:
             findings.found.append(_finding(sensor, measured))
-        elif (
-            measured.level is not None and measured.strength < DEADBAND and may_clear and is_reliable(sensor)
-        ):
+            sensor.record.note_speed(KIND, sensor.speed.rpm)
+        elif may_clear and _is_gone(sensor, measured):
             findings.rule_out([KIND], f"{sensor.name}/{measured.band.tag}")
+
+
+def _is_gone(sensor: Sensor, measured: BandLevel) -> bool:
+    small = measured.level is not None and measured.strength * fading(sensor, KIND) < DEADBAND
+    return small and is_reliable(sensor) and not is_too_slow(sensor, KIND)
 
 
 def _finding(sensor: Sensor, measured: BandLevel) -> Finding:
