@@ -11,6 +11,8 @@ ALLOWANCE_S = 46.0
 """Convention. How far it may exceed that share. Blasts come in groups, so it is just over three rounds."""
 ONE_ROUND_S = 6.0
 """Derived: a round whose level is near the limit may be missed for two frames and still be the same round."""
+GAP_MEMORY = 0.8
+"""Convention. A long gap still counts for this share of its length after each shorter one."""
 LONGEST_GAP_S = 120.0
 """Convention. A finding that returns within this time counts as the same trouble."""
 
@@ -36,7 +38,9 @@ class Recurrence:
     def note(self, finding: Finding, assessment: Assessment) -> None:
         now_s, away_s = assessment.time_s, assessment.time_s - assessment.span_s - self._seen_s
         if away_s > assessment.span_s / 2:
-            self.gap_s = max(away_s, self.gap_s / 2) if away_s <= LONGEST_GAP_S else 0.0
+            # The next gap may be one frame longer, as frames cut the rounds at other moments.
+            longest_s = max(away_s + assessment.span_s, GAP_MEMORY * self.gap_s)
+            self.gap_s = longest_s if away_s <= LONGEST_GAP_S else 0.0
             self._began_s = now_s
         elif now_s - self._began_s > 2 * self.gap_s + ONE_ROUND_S:
             self.gap_s = 0.0

@@ -77,7 +77,11 @@ def is_repaired(sensor: Sensor) -> bool:
     # At another speed, the baseline may be only what the law allows. The level must then have fallen.
     same_speed = not (rpm and size.first_rpm) or abs(rpm / size.first_rpm - 1) < SAME_SPEED
     halfway = level**2 < size.worst * level / growth or growth < 1 / DEADBAND
-    return halfway if same_speed else size.worst * fading > PLAIN_CHANGE * level
+    if same_speed:
+        return halfway
+    noise = sensor.checks[sensor.channel.high_floor]
+    learnt_here = noise.usual and noise.usual == noise.least_usual
+    return size.worst * fading > PLAIN_CHANGE * level or bool(learnt_here and growth < 1 / DEADBAND)
 
 
 def _fading(size: DamageSize, rpm: float | None) -> float:

@@ -8,6 +8,7 @@ from edge.diagnose.clearing import is_reliable
 from edge.diagnose.entropy import Entropy
 from edge.diagnose.faults import faults
 from edge.diagnose.faults.bearing import share_of_the_alarmed
+from edge.diagnose.faults.stall import may_be_stalled
 from edge.diagnose.faults.unbalance import MOVED
 from edge.diagnose.frames import Frame
 from edge.diagnose.harmless import has_its_usual_levels
@@ -98,6 +99,7 @@ def _calm(sensors: Sequence[Sensor], called_healthy: bool) -> list[Sensor]:
 def _touched(sensor: Sensor) -> set[Feature]:
     groups = {group for kind in sensor.alarmed & faults().keys() for group in faults()[kind].groups}
     groups |= {"high"} if sensor.record.damage else set()
+    groups |= {"low", "flow", "high"} if may_be_stalled(sensor) else set()
     touched = {*sensor.claimed, *(each.feature for each in sensor.unexplained), *sensor.features(*groups)}
     return touched | sensor.features("overall") if groups or sensor.unexplained else touched
 

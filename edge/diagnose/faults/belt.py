@@ -38,7 +38,10 @@ def _is_sure(sensor: Sensor, ratio: float) -> bool:
     )
     told_hz = estimate.commanded_hz or (estimate.sources.configured_rpm or 0) / 60
     motor_as_told = MISTAKEN[0] * told_hz < ratio * (speed.hz or 0) < MISTAKEN[1] * told_hz
-    return speed.settled and (estimate.confidence == Confidence.COUNTED or bool(is_the_fan and motor_as_told))
+    counted = estimate.confidence == Confidence.COUNTED
+    # At the fan's own sensors, a neighbour may be taken for the motor.
+    is_the_motor = motor_as_told or (counted and sensor.part == "motor")
+    return speed.settled and bool(counted or is_the_fan) and is_the_motor
 
 
 def _could_show_slip(sensor: Sensor) -> bool:

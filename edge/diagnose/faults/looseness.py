@@ -13,6 +13,8 @@ from edge.diagnose.shaft_lines import rattle
 
 KNOCK_DEPTH = 0.5
 """Tuned. The depth of the envelope at 1×. Unbalance alone swells a bearing's noise by less."""
+AS_DEEP = 0.8
+"""Derived: sharp knocks make all harmonics equally deep, and noise then moves each by up to a fifth."""
 GROUPS = ("order1", "order2", "harmonics", "peaks")
 """A knock alone does not claim the first of these, as a large unbalance makes parts knock too."""
 
@@ -35,12 +37,12 @@ def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
 
 
 def _knocks_each_turn(sensor: Sensor) -> bool:
-    """Whether the deepest line of the envelope is the shaft's own, and no bearing or gear explains it."""
+    """Whether the shaft's own line is among the deepest of the envelope, and no bearing or gear explains it."""
     verdict, train = sensor.bearings, sensor.train
     if not (verdict and train and sensor.speed.measured) or verdict.faults or train.gears_hz:
         return False
     depth = float(verdict.lines.depths_at(np.array([train.shaft_hz])).max())
-    return depth >= max(KNOCK_DEPTH, float(verdict.lines.depth.max(initial=0)))
+    return depth >= max(KNOCK_DEPTH, AS_DEEP * float(verdict.lines.depth.max(initial=0)))
 
 
 def _hears_only_the_knock(sensor: Sensor) -> bool:

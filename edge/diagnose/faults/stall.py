@@ -11,7 +11,7 @@ from edge.diagnose.bearings.families import SLIP
 from edge.diagnose.detect import PLAIN, Check, check
 from edge.diagnose.faults import Fault
 from edge.diagnose.faults.whirl import is_whirl
-from edge.diagnose.indicators import SUBSYNCHRONOUS
+from edge.diagnose.indicators import PEAKS, SUBSYNCHRONOUS
 from edge.diagnose.measure import FLOW
 from edge.diagnose.passing import outside_lines
 from edge.diagnose.record import PLAIN_CHANGE
@@ -19,7 +19,7 @@ from edge.diagnose.sensor import NEIGHBOUR_SHARE, Claim, Sensor
 from edge.diagnose.shaft_lines import DOMINANT, has_half_orders
 from edge.diagnose.speed.noise import NOISY
 from edge.diagnose.tones import PROMINENT, Tone, together
-from edge.dsp.levels import levels_in_time
+from edge.dsp.levels import LOWEST_HZ, levels_in_time
 from edge.dsp.spectra import highest_prominence
 
 SPREAD = 0.06
@@ -28,6 +28,8 @@ MOVED = 0.004
 """Derived: a motor holds its speed better than this share from one frame to the next."""
 SURGE = 3.0
 """Tuned. In surge, the flow noise's loudest moment is this many times its quietest. Gusts stay under 2."""
+LOUD_AIR = 0.05
+"""Convention. A healthy fan's flow noise is under this share of the acceleration limit."""
 MOMENTS = 32
 """Derived: in a frame of 4 s, three moments for each swing of the fastest surge."""
 CELL_ORDERS = (0.3, 0.85)
@@ -40,8 +42,11 @@ _UNPROVEN = "A stall cell turns at such a rate. No baseline shows whether the fl
 
 def checks(sensor: Sensor) -> Iterator[Check]:
     """With no baseline of the flow noise, only its swing shows surge. Noise that is small does not count."""
-    noise_mm_s = sensor.channel.in_mm_s(outside_lines(sensor)) or 0
-    if not sensor.growth_of(FLOW) and noise_mm_s > NEIGHBOUR_SHARE * sensor.limits.mm_s.alarm:
+    channel, limits = sensor.channel, sensor.limits
+    if sensor.growth_of(FLOW) or not channel.calibrated or channel.low_hz > LOWEST_HZ:
+        return
+    loud = (channel.in_g(channel.floors[FLOW]) or 0) > LOUD_AIR * limits.acceleration_g
+    if loud or outside_lines(sensor) > NEIGHBOUR_SHARE * limits.mm_s.alarm:
         yield check(PULSATION, _pulsation(sensor), None, SURGE)
 
 
@@ -66,9 +71,20 @@ def _signs_of_a_cell(sensor: Sensor, peak: Tone, noisy: str, impacts: bool) -> s
     unsteady = "Its rate wanders, as a stall cell's does. " * wanders(sensor, peak)
     if noisy:
         return unsteady + noisy if unsteady or not impacts else ""
-    if sensor.growth_of(FLOW) or is_whirl(sensor):
+    if _was_heard_without(sensor) or is_whirl(sensor):
         return ""
     return unsteady or _UNPROVEN * (not impacts and _is_a_large_cell(sensor, peak))
+
+
+def _was_heard_without(sensor: Sensor) -> bool:
+    """Whether the flow noise was learnt at a time when the fan had no such line."""
+    return bool(sensor.growth_of(FLOW) and PEAKS in sensor.reference and sensor.reference[PEAKS].settled)
+
+
+def may_be_stalled(sensor: Sensor) -> bool:
+    """Whether a line that no rule has named may be a cell. The noise is then not the healthy fan's."""
+    peaks = sensor.tones("subsynchronous") if sensor.exceeding("peaks") else ()
+    return any(each.clear and CELL_ORDERS[0] < each.hz / sensor.shaft_hz < CELL_ORDERS[1] for each in peaks)
 
 
 def _is_a_large_cell(sensor: Sensor, peak: Tone) -> bool:

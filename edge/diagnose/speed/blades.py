@@ -26,7 +26,7 @@ SKIRT = 0.1
 """Derived: from 1.3 bins beside a line, the window leaves under this share of its power."""
 FAINT = 0.05
 """Convention: 26 dB. A line this far under another rotor's blade pass is that rotor's harmonic."""
-SAME_SPEED = 0.02
+SAME_SLIP = 0.02
 """Convention. A motor's slip keeps it within this share of the speed that is expected."""
 HELD_SPEED = 0.005
 """Derived: less than any motor's slip, which is all that may part a blade pass from the supply's hum."""
@@ -71,7 +71,7 @@ def blade_passes(config: Config, noise: Noise, expected_hz: float) -> BladePasse
     candidates = [_own(_candidates(noise.channels, heights, each, rotors), each, supplies) for each in rotors]
     shafts_hz = {each.shaft_hz for found in candidates for each in found if each.shaft_height >= PLAIN_SHAFT}
     own, *others = (
-        _likeliest(found, rotor.blades, shafts_hz) for found, rotor in zip(candidates, rotors, strict=True)
+        _likeliest(found, rotor, shafts_hz) for found, rotor in zip(candidates, rotors, strict=True)
     )
     plain = (each for each in others if each and each.height >= PLAIN_SHAFT)
     other = max(plain, key=lambda each: each.velocity, default=None)
@@ -100,20 +100,29 @@ def _is_foreign(line: BladePass, rotor: _Rotor, supplies: Sequence[float]) -> bo
     line_hz, step_hz = rotor.blades * line.shaft_hz, line.channel.spectrum.step_hz
     if any(abs(k * hz - line_hz) < step_hz for hz in supplies for k in HUM_ORDERS):
         return abs(line.shaft_hz / (rotor.expected_hz or rotor.nominal_hz) - 1) > HELD_SPEED
-    usual = line.expected or abs(line.shaft_hz / rotor.nominal_hz - 1) < SAME_SPEED
-    return not usual and _velocity(line.channel, round(line_hz / 2 / step_hz)) > 2 * line.velocity
+    half = _velocity(line.channel, round(line_hz / 2 / step_hz))
+    return not _is_usual(line, rotor) and half > 2 * line.velocity
 
 
-def _likeliest(candidates: Sequence[BladePass], blades: int, shafts_hz: Set[float]) -> BladePass | None:
+def _is_usual(line: BladePass, rotor: _Rotor) -> bool:
+    """Whether it lies at the expected speed or the nominal one."""
+    return line.expected or abs(line.shaft_hz / rotor.nominal_hz - 1) < SAME_SLIP
+
+
+def _likeliest(candidates: Sequence[BladePass], rotor: _Rotor, shafts_hz: Set[float]) -> BladePass | None:
     """A faster shaft's harmonic looks like a blade pass whenever noise or a stall cell lies at its 1×."""
 
     def is_a_harmonic(line: BladePass) -> bool:
-        line_hz, step_hz = blades * line.shaft_hz, line.channel.spectrum.step_hz
-        faster = (hz for hz in shafts_hz if line_hz / hz < blades - 0.5)
+        line_hz, step_hz = rotor.blades * line.shaft_hz, line.channel.spectrum.step_hz
+        faster = (hz for hz in shafts_hz if line_hz / hz < rotor.blades - 0.5)
         return any(abs(math.remainder(line_hz, hz)) < step_hz for hz in faster)
 
     def rank(line: BladePass) -> tuple[bool, bool, float]:
-        return line.expected or line.shaft_height >= PLAIN_SHAFT, not is_a_harmonic(line), line.velocity
+        return (
+            _is_usual(line, rotor) or line.shaft_height >= PLAIN_SHAFT,
+            not is_a_harmonic(line),
+            line.velocity,
+        )
 
     return max((each for each in candidates if any(rank(each)[:2])), key=rank, default=None)
 
@@ -138,7 +147,7 @@ def _candidates(
     orders = {blades - 1, blades + 1, *(each.blades for each in every)}
     rivals, shafts = np.max([height_over(order) for order in orders], axis=0), height_over(blades)
     shafts_hz = exact * step_hz / blades
-    expected = abs(shafts_hz - rotor.expected_hz) < SAME_SPEED * rotor.expected_hz
+    expected = abs(shafts_hz - rotor.expected_hz) < SAME_SLIP * rotor.expected_hz
     fits = expected | ((shafts >= PROMINENT) & (rivals <= shafts / SKIRT))
     columns = (each[fits].tolist() for each in (peaks, shafts_hz, heights[peaks], shafts, expected))
     return [
