@@ -16,7 +16,7 @@ from edge.diagnose.measure import FLOW
 from edge.diagnose.passing import is_shaken_by_noise
 from edge.diagnose.record import FanRecord, Reading
 from edge.diagnose.sensor import Sensor
-from edge.diagnose.speed.noise import LOST
+from edge.diagnose.speed.noise import LOST, NOISY
 from edge.diagnose.tones import together
 
 _NOT_LEARNT = ("entropy", "contrast", "order1_moved", "pulsation")
@@ -48,9 +48,10 @@ def note_frame(sensors: Sequence[Sensor], end_s: float) -> None:
         moved = any(each.feature == MOVED for claim in sensor.claims for each in claim.checks)
         sensor.record.vector_moved = moved or (sensor.record.vector_moved and "unbalance" in sensor.alarmed)
         recent.own_causes = frozenset(claim.cause for claim in sensor.claims if not claim.supports)
-        recent.subsynchronous_hz = next(
-            (tone.hz for tone in sensor.tones("subsynchronous") if tone.clear), None
-        )
+        peak = next((tone for tone in sensor.tones("subsynchronous") if tone.clear), None)
+        recent.subsynchronous_hz = peak.hz if peak else None
+        if (sensor.growth_of(FLOW) or NOISY) < NOISY**0.5:
+            recent.peak_in_calm_air = peak
         recent.least_shares = _least_shares(sensor, others)
 
 
@@ -68,7 +69,7 @@ def learn(
 ) -> None:
     """Learn from a frame of steady running."""
     calm = _calm(sensors, record.baseline.trusts_all)
-    any_damage = any(each.record.damage for each in sensors)
+    any_damage, stalled = any(each.record.damage for each in sensors), any(map(may_be_stalled, sensors))
     for sensor in calm:
         channel = sensor.channel
         if for_trend:
@@ -77,6 +78,7 @@ def learn(
         # Damage is heard at every bearing. If that were learnt, their sensors would seem deaf after the
         # repair.
         touched = _touched(sensor) | _missed_lines(sensor) | ({channel.high_floor} if any_damage else set())
+        touched |= sensor.features("low", "flow", "high", "overall") if stalled else set()
         values = {
             feature: each.value
             for feature, each in sensor.checks.items()
@@ -99,7 +101,6 @@ def _calm(sensors: Sequence[Sensor], called_healthy: bool) -> list[Sensor]:
 def _touched(sensor: Sensor) -> set[Feature]:
     groups = {group for kind in sensor.alarmed & faults().keys() for group in faults()[kind].groups}
     groups |= {"high"} if sensor.record.damage else set()
-    groups |= {"low", "flow", "high"} if may_be_stalled(sensor) else set()
     touched = {*sensor.claimed, *(each.feature for each in sensor.unexplained), *sensor.features(*groups)}
     return touched | sensor.features("overall") if groups or sensor.unexplained else touched
 

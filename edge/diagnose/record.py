@@ -15,6 +15,7 @@ from edge.diagnose.bearings.running import RunningSpectrum
 from edge.diagnose.long_signal import LongSignal
 from edge.diagnose.measure import Measured
 from edge.diagnose.speed.noise import LOST
+from edge.diagnose.tones import Tone
 from edge.records import DamageSize, Forecast, Work
 
 MOST_READINGS = 256
@@ -47,7 +48,7 @@ class Reading(NamedTuple):
 class Repair:
     """Work that was logged, and is believed once the sensor has been within its limits for long enough.
 
-    `before` is the level of the high frequencies, if they were in alarm.
+    `before` is the level that the work should lower, if it was in alarm.
     """
 
     work: Work
@@ -63,6 +64,7 @@ class Recent:
     `peak_hold_ratio` is the highest velocity since it last settled, over the latest. It keeps a beat's
     trough from clearing an alarm.
     `vector` is the mean 1× velocity against the tachometer's pulse.
+    `peak_in_calm_air` is the peak below shaft speed, as it was when the flow noise was last usual.
     `own_causes` are the causes that the last frame found at this sensor, and not only heard from another.
     `signs` has the evidence of each kind of damage when it was last seen.
     """
@@ -75,6 +77,7 @@ class Recent:
     long_signal: LongSignal = field(default_factory=LongSignal)
     vector: complex | None = None
     subsynchronous_hz: float | None = None
+    peak_in_calm_air: Tone | None = None
     least_shares: dict[str, float] = field(default_factory=dict)
     own_causes: frozenset[str] = frozenset()
     signs: dict[str, str] = field(default_factory=dict)
@@ -151,10 +154,11 @@ class SensorRecord:
         if len(self.readings) > MOST_READINGS:
             self._thin(reading.running_h)
 
-    def allowing_for_repairs(self, reference: Reference, envelope: float) -> Reference:
-        """A new part may be quieter, and a bearing is louder while it runs in, but not as loud as before."""
+    def allowing_for_repairs(self, reference: Reference, channel: Measured) -> Reference:
+        """A repaired part may be quieter or somewhat louder than the old one, but not as loud as before."""
         for repair in self.repairs:
-            louder = math.log(OTHER_LOAD) if envelope * PLAIN_CHANGE < (repair.before or math.inf) else 0
+            fallen = PLAIN_CHANGE * _level(repair.work, channel) < (repair.before or math.inf)
+            louder = math.log(OTHER_LOAD) if fallen else 0
             reference = {
                 feature: HealthyRange(band.low + math.log(LOST), band.mean, band.high + louder)
                 if feature.group in REPAIRED_GROUPS[repair.work]
@@ -210,7 +214,7 @@ class FanRecord:
         reference = self.learnt.reference(channel.subject, point)
         if not self.baseline.in_use:
             return {feature: band._replace(high=math.inf) for feature, band in reference.items()}
-        return self.of(channel).allowing_for_repairs(reference, channel.envelope)
+        return self.of(channel).allowing_for_repairs(reference, channel)
 
     def learn(
         self,
@@ -247,13 +251,17 @@ class FanRecord:
                 _note(record, work, name in in_alarm, self.running_h)
 
 
+def _level(work: Work, levels: Measured | Reading) -> float:
+    """The level that this work should lower."""
+    return (levels.velocity or 0.0) if work == "balancing" else levels.envelope
+
+
 def _note(record: SensorRecord, work: Work, in_alarm: bool, running_h: float) -> None:
     if work == "greasing":
         record.greased_h, record.greased_over = running_h, record.damage is not None
     else:
-        before = (
-            record.readings[-1].envelope if in_alarm and record.readings and work != "balancing" else None
-        )
+        in_alarm = bool(record.alarm_rpm) if work == "balancing" else in_alarm
+        before = _level(work, record.readings[-1]) if in_alarm and record.readings else None
         record.repairs = [*(each for each in record.repairs if each.work != work), Repair(work, before)]
     if work == "bearing_change":
         record.damage, record.greased_h, record.greased_over = None, None, False

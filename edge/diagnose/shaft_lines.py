@@ -23,9 +23,10 @@ SHAFT_LINES = (
     LineSet("other_rotors", lambda train: train.rotor_lines.values(), 0.6),
     LineSet("order2", lambda train: [2 * train.shaft_hz], 0.5),
     LineSet("harmonics", lambda train: [order * train.shaft_hz for order in range(3, 11)], 0.4),
+    LineSet("other_shafts", lambda train: train.other_shafts_hz, 0.45),
 )
 OTHER_LINES = (
-    LineSet("other_shafts", lambda train: [k * hz for hz in train.other_shafts_hz for k in (1, 2, 3)], 0.45),
+    LineSet("other_shafts", lambda train: [k * hz for hz in train.other_shafts_hz for k in (2, 3)], 0.45),
     LineSet("harmonics", lambda train: [(order + 0.5) * train.shaft_hz for order in range(10)], 0.4),
     LineSet("subsynchronous", lambda _: [], 0.35),
 )

@@ -53,7 +53,7 @@ def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
         return
     if (lines := sensor.exceeding("belt")) and _are_the_belts(sensor, lines[0]):
         tones = tuple(tone for tone in sensor.tones("belt") if tone.clear)
-        yield sensor.claim("belt", lines, "belt", "belt_slip", "peaks", "harmonics", tones=tones)
+        yield sensor.claim("belt", lines, "belt", "belt_slip", "peaks", "harmonics", "other_shafts", tones=tones)
     elif slip := sensor.exceeding("belt_slip"):
         signs = f"The fan turns {1 - 1 / slip[0].value:.1%} slower than its pulleys should make it."
         yield sensor.claim("belt", slip, "belt_slip", signs=signs)

@@ -28,8 +28,8 @@ MOVED = 0.004
 """Derived: a motor holds its speed better than this share from one frame to the next."""
 SURGE = 3.0
 """Tuned. In surge, the flow noise's loudest moment is this many times its quietest. Gusts stay under 2."""
-LOUD_AIR = 0.05
-"""Convention. A healthy fan's flow noise is under this share of the acceleration limit."""
+LOUD_AIR = 0.1
+"""Convention. Bursts of flow noise under this share of the acceleration limit are too small to be surge."""
 MOMENTS = 32
 """Derived: in a frame of 4 s, three moments for each swing of the fastest surge."""
 CELL_ORDERS = (0.3, 0.85)
@@ -45,9 +45,10 @@ def checks(sensor: Sensor) -> Iterator[Check]:
     channel, limits = sensor.channel, sensor.limits
     if sensor.growth_of(FLOW) or not channel.calibrated or channel.low_hz > LOWEST_HZ:
         return
-    loud = (channel.in_g(channel.floors[FLOW]) or 0) > LOUD_AIR * limits.acceleration_g
-    if loud or outside_lines(sensor) > NEIGHBOUR_SHARE * limits.mm_s.alarm:
-        yield check(PULSATION, _pulsation(sensor), None, SURGE)
+    quiet, loud = _flow_moments(sensor)
+    large = (channel.in_g(loud) or 0) > LOUD_AIR * limits.acceleration_g
+    if large or outside_lines(sensor) > NEIGHBOUR_SHARE * limits.mm_s.alarm:
+        yield check(PULSATION, loud / quiet, None, SURGE)
 
 
 def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
@@ -70,10 +71,16 @@ def _signs_of_a_cell(sensor: Sensor, peak: Tone, noisy: str, impacts: bool) -> s
     """A neighbour's line is steady, and brings no flow noise. Nor is it ever over the alarm limit."""
     unsteady = "Its rate wanders, as a stall cell's does. " * wanders(sensor, peak)
     if noisy:
-        return unsteady + noisy if unsteady or not impacts else ""
+        return unsteady + noisy if unsteady or not (impacts or _came_before_the_noise(sensor, peak)) else ""
     if _was_heard_without(sensor) or is_whirl(sensor):
         return ""
     return unsteady or _UNPROVEN * (not impacts and _is_a_large_cell(sensor, peak))
+
+
+def _came_before_the_noise(sensor: Sensor, peak: Tone) -> bool:
+    """Whether the line was as large while the flow noise was usual. A cell and its noise grow together."""
+    before, step_hz = sensor.record.recent.peak_in_calm_air, sensor.channel.spectrum.step_hz
+    return bool(before and abs(peak.hz - before.hz) < step_hz and peak.rms < PLAIN_CHANGE * before.rms)
 
 
 def _was_heard_without(sensor: Sensor) -> bool:
@@ -82,7 +89,9 @@ def _was_heard_without(sensor: Sensor) -> bool:
 
 
 def may_be_stalled(sensor: Sensor) -> bool:
-    """Whether a line that no rule has named may be a cell. The noise is then not the healthy fan's."""
+    """Whether stall is in alarm, or a line with no name may be a cell. The noise is then not healthy."""
+    if "stall" in sensor.alarmed:
+        return True
     peaks = sensor.tones("subsynchronous") if sensor.exceeding("peaks") else ()
     return any(each.clear and CELL_ORDERS[0] < each.hz / sensor.shaft_hz < CELL_ORDERS[1] for each in peaks)
 
@@ -120,13 +129,13 @@ def wanders(sensor: Sensor, peak: Tone) -> bool:
     return unsteady and CELL_ORDERS[0] < order < CELL_ORDERS[1]
 
 
-def _pulsation(sensor: Sensor) -> float:
-    """The loud moments of the flow noise over its quiet ones, without the few that knocks may fill."""
+def _flow_moments(sensor: Sensor) -> tuple[float, float]:
+    """The flow noise in its quiet moments and in its loud ones, without the few that knocks may fill."""
     spectrum = sensor.channel.spectrum
     gains = np.arange(min(int(HIGH_OCTAVES_HZ / spectrum.step_hz), len(spectrum.bins))) * spectrum.step_hz
     levels = levels_in_time(spectrum, (gains >= FLOW_OCTAVES_HZ).astype(np.float32), MOMENTS)
-    quiet, loud = np.quantile(levels, (0.1, 0.85))
-    return float(loud / quiet)
+    quiet, loud = sensor.channel.scale * np.quantile(levels, (0.1, 0.85))
+    return float(quiet), float(loud)
 
 
 def _surges(sensor: Sensor) -> bool:
@@ -134,7 +143,8 @@ def _surges(sensor: Sensor) -> bool:
     low, flow, high = (sensor.growth_of(band) for band in sensor.channel.floors)
     sharp = bool(sensor.bearings and sensor.bearings.impacts >= PLAIN)
     # A slow surge is nearly even within some frames, so it need show its bursts only once.
-    if not (_pulsation(sensor) > SURGE or "stall" in sensor.record.recent.own_causes):
+    quiet, loud = _flow_moments(sensor)
+    if not (loud > SURGE * quiet or "stall" in sensor.record.recent.own_causes):
         return False
     if not (low and flow and high):
         return not sharp

@@ -46,6 +46,7 @@ def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
         usual = complex(*(sensor.reference[part].mean for part in PARTS))
         signs = (
             f"It was {_polar(usual)}, and is {_polar(vector)}. A weight may have moved, or a blade cracked."
+            f" {_signs(FirstOrder(sensor, others))}"
         )
         yield sensor.claim("unbalance", [sensor.checks[MOVED]], "order1", signs=signs, advice=advice)
 

@@ -81,7 +81,7 @@ class ShaftSearch:
         shafts = (
             comb for comb in rivals if not any(self._is_part_of(comb, other, last_hz) for other in others)
         )
-        return max(shafts, key=lambda comb: comb.score, default=None)
+        return max(shafts, key=lambda comb: (self._is_sure(comb), comb.score), default=None)
 
     def lines_beside(self, hz: float, full_hz: float) -> tuple[float, ...]:
         """The plain lines that could be taken for a shaft at another speed, but have no blade pass."""
@@ -91,9 +91,7 @@ class ShaftSearch:
             for each in whole._peaks_hz(full_hz or hz, ON_A_DRIVE)
             if abs(each - max(round(each / hz), 1) * hz) > 2 * self._step_hz + (CREEP[1] - 1) * each
             and whole._height(each) >= PLAIN_SHAFT
-            and not (
-                each > hz and whole.has_blade_pass(comb := whole._comb_at(each)) and whole.is_exact(comb)
-            )
+            and not (each > hz and whole._is_sure(whole._comb_at(each)))
         )
 
     def may_be_double(self, comb: Comb) -> bool:
@@ -127,6 +125,10 @@ class ShaftSearch:
         if self._blades not in held.harmonics or self._explains(comb, held):
             return not self._explains(held, comb) or comb.hz > held.hz
         return comb.score > PLAINER * held.score
+
+    def _is_sure(self, comb: Comb) -> bool:
+        """A neighbour at half the speed scores higher than the fan, as it is given the fan's harmonics too."""
+        return self.has_blade_pass(comb) and self.is_exact(comb)
 
     def _explains(self, comb: Comb, other: Comb) -> bool:
         line_hz = self._blades * other.hz

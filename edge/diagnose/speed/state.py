@@ -209,15 +209,22 @@ def _has_not_started(signs: Signs) -> str | None:
     """Knocks, blasts and neighbours shake a fan at rest, but do not bring back its bearings' noise."""
     if signs.counted or (signs.commanded_hz and signs.commanded_hz < signs.lowest_hz):
         return None
+    if _sounds_like_running(signs):
+        return None
+    return "The noise of running has not come back since the fan stopped."
+
+
+def _sounds_like_running(signs: Signs) -> bool:
     louder = signs.known_hz and signs.noise.level > RESTARTED**2 * signs.resting_level
+    rough_hz = signs.noise_hz or math.inf
     if not signs.ratio:
-        started = bool(signs.noise.channels) and bool(louder or not signs.noise.faint)
-    elif signs.known_hz:
-        # The second harmonic of a fan that only windmills may be mistaken for its speed.
-        started = signs.ratio.mean >= (RESTARTED * LOST if louder and signs.resting_level else INTACT)
-    else:
-        started = (signs.noise_hz or math.inf) >= RESTARTED * signs.least_hz
-    return None if started else "The noise of running has not come back since the fan stopped."
+        return bool(signs.noise.channels) and bool(louder or not signs.noise.faint)
+    if not signs.known_hz:
+        return rough_hz >= RESTARTED * signs.least_hz
+    if louder and signs.resting_level:
+        return signs.ratio.mean >= RESTARTED * LOST
+    # The second harmonic of a fan that only windmills may be mistaken for its speed.
+    return signs.ratio.mean >= INTACT and bool(signs.commanded_hz or RESTARTED * rough_hz >= signs.least_hz)
 
 
 def _changes_speed(signs: Signs) -> bool:

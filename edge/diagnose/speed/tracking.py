@@ -112,9 +112,11 @@ class Tracker:
         """Without a blade pass, only the noise can show that the speed has changed."""
         if is_same_speed(hz, self.last.hz) or not self.last.hz:
             return not held
+        least_change = (hz / self.last.hz) ** LEAST_POWER * self.last.rolling
         if hz < self.last.hz:
-            return not held and self.noise.rolling < (hz / self.last.hz) ** LEAST_POWER * self.last.rolling
-        return not held or (self.noise.is_intact(hz) and is_same_speed(hz, self.nominal_hz))
+            return not held and self.noise.rolling < least_change
+        at_full_speed = self.noise.is_intact(hz) and is_same_speed(hz, self.nominal_hz)
+        return at_full_speed or (not held and self.noise.rolling > least_change)
 
     def _is_the_fan(self, found: Comb, held: Comb | None, expected_hz: float) -> bool:
         """`held` is what is left of the fan's lines at the expected speed."""
