@@ -73,6 +73,8 @@ def places_of_faults(site: Site) -> dict[str, list[Housing]]:
         for fault, row in FAULTS.items()
         if coupled or "misalignment" not in fault
     }
+    if site.counts["logs of greasing"]:  # noise that returns so soon after grease is rightly called damage
+        del places["lubrication"]
     return {fault: housings for fault, housings in places.items() if housings}
 
 

@@ -40,12 +40,17 @@ def sensor_fault(site: Site) -> None:
     name, row = pick(random, list(effects)), int(random.integers(len(site.config.channels)))
     machine.effects[row], what = effects[name], f"{name} on {site.config.channels[row].name}"
     site.count("sensor faults", what)
-    beside_1x = any(abs(each.rotor.motor_hz / each.rotor.line_hz - 1) < 0.03 for each in machine.housings)
-    in_doubt = len(site.config.channels) == 1 or (name == "hum" and beside_1x)
+    in_doubt = len(site.config.channels) == 1 or (name == "hum" and _has_a_harmonic_at_the_mains(site))
     allowed = MACHINE_FAULTS if in_doubt else frozenset()
     _stands(
         site, what, {"sensor", "unwatched"} if name == "deaf" else {"sensor"}, allowed, machine.effects.clear
     )
+
+
+def _has_a_harmonic_at_the_mains(site: Site) -> bool:
+    """A motor's speed is its supply's frequency over its pairs of poles, less a little slip."""
+    orders = (each.rotor.line_hz / (site.speed * each.rotor.motor_hz) for each in site.machine.housings)
+    return any(abs(order / round(order) - 1) < 0.03 for order in orders)
 
 
 def _stands(

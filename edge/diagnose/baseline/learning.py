@@ -5,7 +5,7 @@ limits begin wide and can only narrow: a growing fault cannot raise them.
 """
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -131,7 +131,7 @@ class Baseline:
     def knows(self, subject: Subject) -> bool:
         """Whether the subject's first minutes of learning are over."""
         own = (each for state in self.states for each in state.subjects.get(subject, {}).values())
-        return any(each.band and (each.ready or each.seconds >= self.first_s) for each in own)
+        return any(map(self._is_proven, own))
 
     def state_at(self, point: Point) -> OperatingState | None:
         alike = [state for state in self.states if all(self._same_duty(state.point, point))]
@@ -240,16 +240,28 @@ class Baseline:
             _within(one.pitch_deg, other.pitch_deg, SAME_PITCH_DEG),
         )
 
+    def _is_proven(self, statistic: Statistic) -> bool:
+        return bool(statistic.band) and (statistic.ready or statistic.seconds >= self.first_s)
+
+    def _for_other_points(self, subject: Subject) -> Iterator[tuple[OperatingState, Reference]]:
+        """What each state says of other points. No law says how the 1× vector turns with speed and load.
+
+        A few seconds may have been those of a coasting fan, so they count only until more is known.
+        """
+        learnt = [(state, state.subjects.get(subject, {})) for state in self.states]
+        proven = {feature for _, own in learnt for feature, each in own.items() if self._is_proven(each)}
+        for state, own in learnt:
+            usable = (f for f, each in own.items() if f not in proven or self._is_proven(each))
+            yield state, {f: band for f in usable if (band := own[f].band) and f.measure != "vector"}
+
     def _within_the_law(self, subject: Subject, point: Point, own: OperatingState | None) -> Reference:
         """The nearest state gives the usual value, and each state can only lower the limits."""
         bands = own.bands(subject) if own else {}
         bands |= {f: band._replace(low=band.mean) for f, band in bands.items() if f.is_level}
-        others = (state for state in self.states if state is not own)
-        for state in sorted(others, key=lambda state: point.speed_gap(state.point)):
+        others = (each for each in self._for_other_points(subject) if each[0] is not own)
+        for state, learnt_there in sorted(others, key=lambda each: point.speed_gap(each[0].point)):
             other_load = False in self._same_duty(state.point, point)
-            for feature, learnt in state.bands(subject).items():
-                if feature.measure == "vector":  # no law says how it turns with speed and load
-                    continue
+            for feature, learnt in learnt_there.items():
                 band = moved(feature, learnt, point.speed_over(state.point), other_load)
                 nearest = bands.setdefault(feature, band)
                 if feature.is_level:

@@ -75,7 +75,22 @@ def _source(sensor: Sensor, match: HarmonicMatch, others: Sequence[Sensor]) -> s
         (other.kind for other in _stronger(sensor, match, others) if _same_family(other, match, step_hz)),
         None,
     )
-    return same or (match.kind if match.strength >= 1 and _follows(sensor, match, others) else None)
+    if same or match.strength < 1:
+        return same
+    return match.kind if _follows(sensor, match, others) else _at_the_rate_of_an_alarm(sensor, match, others)
+
+
+def _at_the_rate_of_an_alarm(sensor: Sensor, match: HarmonicMatch, others: Sequence[Sensor]) -> str | None:
+    """The kind of a far louder bearing's alarm, if that defect strikes at this rate.
+
+    In another type of bearing, the same rate may be that of another defect.
+    """
+    for other in others:
+        if other.train and sensor.channel.envelope < OWN_SHARE * other.channel.envelope:
+            for defect in (each for each in other.train.defects if each.kind in other.alarmed):
+                if abs(match.family.hz / defect.hz - 1) < SAME_DEFECT and defect.kind != match.kind:
+                    return defect.kind
+    return None
 
 
 def _stronger(sensor: Sensor, match: HarmonicMatch, others: Sequence[Sensor]) -> Iterator[HarmonicMatch]:

@@ -10,7 +10,7 @@ from edge.diagnose.sensor import NEIGHBOUR_SHARE, Claim, Sensor
 from edge.diagnose.shaft_lines import DOMINANT
 from edge.diagnose.speed.estimates import Confidence
 from edge.diagnose.speed.noise import INTACT
-from edge.diagnose.speed.search import MISTAKEN
+from edge.diagnose.speed.search import MISTAKEN, SAME_SPEED
 from edge.diagnose.tones import LineSet, together
 
 MOST_SLIP = 1.08
@@ -37,10 +37,10 @@ def _is_sure(sensor: Sensor, ratio: float) -> bool:
         not blades or (sensor.size("blade_pass") and (blades.share_left or 1) > INTACT)
     )
     told_hz = estimate.commanded_hz or (estimate.sources.configured_rpm or 0) / 60
-    motor_as_told = MISTAKEN[0] * told_hz < ratio * (speed.hz or 0) < MISTAKEN[1] * told_hz
-    counted = estimate.confidence == Confidence.COUNTED
+    counted, on_the_motor = estimate.confidence == Confidence.COUNTED, sensor.part == "motor"
     # At the fan's own sensors, a neighbour may be taken for the motor.
-    is_the_motor = motor_as_told or (counted and sensor.part == "motor")
+    low, high = MISTAKEN if on_the_motor else SAME_SPEED
+    is_the_motor = low * told_hz < ratio * (speed.hz or 0) < high * told_hz or (counted and on_the_motor)
     return speed.settled and bool(counted or is_the_fan) and is_the_motor
 
 
@@ -53,7 +53,9 @@ def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
         return
     if (lines := sensor.exceeding("belt")) and _are_the_belts(sensor, lines[0]):
         tones = tuple(tone for tone in sensor.tones("belt") if tone.clear)
-        yield sensor.claim("belt", lines, "belt", "belt_slip", "peaks", "harmonics", "other_shafts", tones=tones)
+        yield sensor.claim(
+            "belt", lines, "belt", "belt_slip", "peaks", "harmonics", "other_shafts", tones=tones
+        )
     elif slip := sensor.exceeding("belt_slip"):
         signs = f"The fan turns {1 - 1 / slip[0].value:.1%} slower than its pulleys should make it."
         yield sensor.claim("belt", slip, "belt_slip", signs=signs)

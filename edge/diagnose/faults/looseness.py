@@ -37,7 +37,7 @@ def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
 
 
 def _knocks_each_turn(sensor: Sensor) -> bool:
-    """Whether the shaft's own line is among the deepest of the envelope, and no bearing or gear explains it."""
+    """Whether the shaft's line is among the deepest of the envelope, and no bearing or gear explains it."""
     verdict, train = sensor.bearings, sensor.train
     if not (verdict and train and sensor.speed.measured) or verdict.faults or train.gears_hz:
         return False

@@ -60,6 +60,8 @@ def _has_the_signs(sensor: Sensor) -> bool:
         or any(map(sensor.is_too_loud, sensor.checks))
     ):
         return False
+    if "lubrication" in sensor.alarmed:  # a faint family comes and goes, and must not make it damage for good
+        return not verdict.faults
     deepest = max(verdict.depths.values(), default=0)
     repeats = deepest >= DEFECT_DEPTH or any(match.strength >= FAINT for match in verdict.matches)
     raised = sensor.features("high").union(each.feature for each in sensor.exceeding("flow"))

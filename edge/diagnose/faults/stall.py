@@ -55,16 +55,16 @@ def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
     """Impacts raise the flow noise too, and strike hardest once in each turn of a damaged cage."""
     if not sensor.unexplained:
         return
-    impacts = any(each.hears_impacts for each in (sensor, *others))
+    impacts = any(each.hears_impacts for each in (sensor, *others)) or _is_rough(sensor)
     flow, peaks = sensor.growth_of(FLOW), tuple(sensor.tones("subsynchronous"))
     noisy = f"The flow noise has grown {flow:.1f}-fold." if flow and flow >= NOISY else ""
     if (checks := sensor.exceeding("peaks")) and _is_a_cell(sensor, peaks[0], impacts):
         if signs := _signs_of_a_cell(sensor, peaks[0], noisy, impacts):
             cell = sensor.checks[SUBSYNCHRONOUS]._replace(strength=checks[0].strength)
-            yield _claim(sensor, sensor.claim("stall", [cell], tones=peaks, signs=signs), flow)
+            yield _claim(sensor, sensor.claim("stall", [cell], tones=peaks, signs=signs))
     elif (noisy or (not flow and sensor.exceeding("flow"))) and _surges(sensor):
         signs = f"{noisy} The air's noise comes in bursts.".strip()
-        yield _claim(sensor, sensor.claim("stall", sensor.unexplained[:1], signs=signs), flow)
+        yield _claim(sensor, sensor.claim("stall", sensor.unexplained[:1], signs=signs))
 
 
 def _signs_of_a_cell(sensor: Sensor, peak: Tone, noisy: str, impacts: bool) -> str:
@@ -153,11 +153,15 @@ def _surges(sensor: Sensor) -> bool:
     return broad or (pulses and high < NOISY)
 
 
-def _claim(sensor: Sensor, claim: Claim, flow: float | None) -> Claim:
+def _is_rough(sensor: Sensor) -> bool:
     """The air's noise reaches the high frequencies too, but grows no more there than in its own band."""
-    follows = not (sensor.growth and flow) or sensor.growth < PLAIN_CHANGE * flow
+    flow = sensor.growth_of(FLOW)
+    return bool(sensor.growth and flow and sensor.growth >= PLAIN_CHANGE * flow)
+
+
+def _claim(sensor: Sensor, claim: Claim) -> Claim:
     groups = "peaks", "low", "flow", "blade_pass", "harmonics", "other_shafts", "belt", "electrical"
-    noise = (feature for feature in sensor.features("high") if feature.is_level and follows)
+    noise = () if _is_rough(sensor) else (each for each in sensor.features("high") if each.is_level)
     return replace(claim, features=claim.features.union(sensor.features(*groups), noise))
 
 

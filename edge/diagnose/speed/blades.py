@@ -16,6 +16,7 @@ from edge.diagnose.drivetrain import supplies_hz
 from edge.diagnose.measure import Measured
 from edge.diagnose.speed.noise import INTACT, LOST, Noise
 from edge.diagnose.speed.search import FEWEST_TURNS, ON_A_DRIVE, PLAIN_SHAFT
+from edge.diagnose.speed.tracking import Tracker
 from edge.diagnose.tones import PROMINENT
 from edge.dsp.shaft import Rotation, between_bins, from_harmonic
 from edge.dsp.spectra import HANN_BINS, Floats, highest_prominence
@@ -62,14 +63,15 @@ class _Rotor(NamedTuple):
     expected_hz: float = 0.0
 
 
-def blade_passes(config: Config, noise: Noise, expected_hz: float) -> BladePasses:
+def blade_passes(config: Config, tracker: Tracker, expected_hz: float) -> BladePasses:
     """`config` is one rotor's, so its `rotors` are the others. `expected_hz` is its speed, or 0."""
     rotors = [_Rotor(config.machine.blades or 0, (config.machine.rpm or 0) / 60, expected_hz)]
     rotors += [_Rotor(each.blades, each.rpm / 60) for each in config.rotors]
+    noise, supplies = tracker.noise, supplies_hz(config.machine)
     heights = _heights(noise.channels, rotors)
-    supplies = supplies_hz(config.machine)
     candidates = [_own(_candidates(noise.channels, heights, each, rotors), each, supplies) for each in rotors]
     shafts_hz = {each.shaft_hz for found in candidates for each in found if each.shaft_height >= PLAIN_SHAFT}
+    candidates[0] = [each for each in candidates[0] if each.expected or tracker.may_turn_at(each.shaft_hz)]
     own, *others = (
         _likeliest(found, rotor, shafts_hz) for found, rotor in zip(candidates, rotors, strict=True)
     )

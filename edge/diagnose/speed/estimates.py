@@ -131,9 +131,7 @@ class SpeedEstimator:
         """Among several rotors, only its blade pass shows that this one turns. Once lost, it must return."""
         if not self.config.rotors:
             return self._by_vibration(told, tracker)
-        own, other = blade_passes(self.config, tracker.noise, told.commanded_hz or tracker.last.hz)
-        if own and not (own.expected or tracker.noise.is_intact(own.shaft_hz)):
-            own = None
+        own, other = blade_passes(self.config, tracker, told.commanded_hz or tracker.last.hz)
         # A ramp smears one rotor's line sooner than another's, so the other must hold its speed.
         # The first frame is believed, as `check` and a short recording have no second one.
         last_hz = self._other_hz

@@ -127,7 +127,7 @@ class ShaftSearch:
         return comb.score > PLAINER * held.score
 
     def _is_sure(self, comb: Comb) -> bool:
-        """A neighbour at half the speed scores higher than the fan, as it is given the fan's harmonics too."""
+        """A neighbour at half the speed may score higher than the fan, as it gets the fan's harmonics too."""
         return self.has_blade_pass(comb) and self.is_exact(comb)
 
     def _explains(self, comb: Comb, other: Comb) -> bool:

@@ -75,6 +75,10 @@ class Tracker:
         moved = found and has_fundamental(found) and self._is_the_fan(found, held, commanded_hz)
         return found if moved else held or wider
 
+    def may_turn_at(self, hz: float) -> bool:
+        """Whether the noise allows this speed. A fan that is suddenly much slower is quieter too."""
+        return self.has_slowed if hz < MISTAKEN[0] * self.last.hz else self.noise.is_intact(hz)
+
     def is_plain(self, comb: Comb | None) -> bool:
         return bool(comb and (has_fundamental(comb) or self.search.has_blade_pass(comb)))
 
@@ -106,7 +110,16 @@ class Tracker:
             usual = any(is_same_speed(comb.hz / ratio, each) for each in (full_hz, expected_hz))
             doubtful = too_fast and not usual and (not has_fundamental(comb) or search.may_be_double(comb))
             return slower if has_fundamental(slower) else None if doubtful else comb
-        return comb
+        return self._at_full_speed(comb, full_hz, rough_hz) or comb
+
+    def _at_full_speed(self, slow: Comb, full_hz: float, rough_hz: float) -> Comb | None:
+        """The lines at full speed, if the noise is nearer to that than to slower ones with no blade pass."""
+        hz = slow.hz / self.ratio
+        if hz > MISTAKEN[0] * full_hz or rough_hz**2 < hz * full_hz or self.search.has_blade_pass(slow):
+            return None
+        full = self.search.near(full_hz * self.ratio)
+        is_a_harmonic = full and is_same_speed(full.hz, round(full.hz / slow.hz) * slow.hz)
+        return full if has_fundamental(full) and not is_a_harmonic else None
 
     def _has_gone_to(self, hz: float, held: Comb | None) -> bool:
         """Without a blade pass, only the noise can show that the speed has changed."""
