@@ -263,7 +263,7 @@ class RunState:
         self._found: deque[bool] = deque(maxlen=1000)
         self._stream: Stream | None = None
         self._end_s = self._span_s = self._resting_level = 0.0
-        self._commanded_s = self._stopped_s = -math.inf
+        self._commanded_s = self._stopped_s = self._moved_s = -math.inf
 
     def follow(self, frame: Frame, noise: Noise) -> Speed:
         last = self.speed
@@ -293,6 +293,7 @@ class RunState:
         self._stopped_s = frame.end_s if state == "stopped" else self._stopped_s
         usual = state == "steady" or 2 * sum(self._found) <= len(self._found)
         self.speed = Speed(state, estimate, signs.ramp, usual and frame.end_s - self._stopped_s > START_S)
+        self._moved_s = self._moved_s if self.speed.settled else frame.end_s
         return self.speed
 
     def assess(self, step: Assessment, all_quiet: bool, plant: PlantValues) -> Assessment:
@@ -308,7 +309,8 @@ class RunState:
         runs = self.speed.state != "stopped" and (driven or (absent and not all_quiet))
         if plant.running is False or runs:
             absent |= {STOPPED}
-        if reason or self.speed.moving:
+        on_a_ramp = self.speed.state == "unknown" and step.time_s - self._moved_s < START_S
+        if reason or self.speed.moving or on_a_ramp:
             # One sensor of a fan that stands or coasts hears far less than another.
             findings = tuple(finding for finding in findings if finding.severity != "quiet")
         if reason and not (plant.awaits_command or step.time_s - self._commanded_s < START_S):
