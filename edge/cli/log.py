@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 
 from edge.cli import options
 from edge.cli.output import print_error, print_json, print_table
-from edge.cli.state import By, From, To, clock_time, named_folder, one_line, period, used_folder, who
+from edge.cli.state import By, From, To, check_used, clock_time, named_folder, one_line, period, who
 from edge.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def log(
     # `balance` keeps a log in a folder that no daemon may have used.
     if not (kind or channel or at or by) and os.access(folder / FILE, os.R_OK):
         return _show(read_log(folder, *period(start, end)), as_json)
-    folder = used_folder(config_file, state)
+    check_used(folder)
     if kind is None:
         if at or by:
             raise ConfigError("--at and --by are for a new entry; give its KIND, such as greasing")

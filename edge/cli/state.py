@@ -34,10 +34,13 @@ def named_folder(config_file: Path | None, state: Path | None) -> Path:
 
 
 def used_folder(config_file: Path | None, state: Path | None) -> Path:
+    return check_used(named_folder(config_file, state))
+
+
+def check_used(folder: Path) -> Path:
     """Refuses a folder that no daemon has used, so that a typing mistake makes no new one."""
     from edge.store.folder import advice, owner
 
-    folder = named_folder(config_file, state)
     try:
         if owner(folder):
             return folder
