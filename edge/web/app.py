@@ -112,7 +112,7 @@ def application(live: Live) -> Starlette:
         return PlainTextResponse(f"{why or 'ok'}\n", 503 if why else 200)
 
     async def metrics(request: Request) -> Response:
-        collector = Metrics(live, tag_names=request.query_params.get("units") != "base")
+        collector = Metrics(live, released_names=request.query_params.get("units") != "base")
         return Response(generate_latest(collector), media_type="text/plain; version=0.0.4")
 
     def refused(request: Request, error: Exception) -> Response:

@@ -16,15 +16,20 @@ _BASE_UNITS = {
     "_m3_s": ("_cubic_meters_per_second", 1),
     "_h": ("_seconds", 3600),
 }
-"""Prometheus refuses these short units at the end of a name. Each has its base unit, and the factor to it."""
+"""promtool refuses these short units at the end of a name. Each has its base unit, and the factor to it."""
+_RELEASED = (
+    "velocity_mm_s", "order1_mm_s", "order2_mm_s", "blade_pass_mm_s",
+    "running_h", "soonest_h", "likely_h", "doubling_h",
+)  # fmt: skip
+"""The names with a short unit that were released. An alert rule on a name that is gone would fall silent."""
 
 
 @dataclass
 class Metrics(Collector):
-    """With `tag_names`, a value in a base unit is also given under its tag's own name and unit."""
+    """With `released_names`, the values in `_RELEASED` are also given in their short units."""
 
     live: Live
-    tag_names: bool = True
+    released_names: bool = True
 
     def collect(self) -> Iterator[Metric]:
         setup, update = self.live.setup, self.live.update
@@ -58,7 +63,7 @@ class Metrics(Collector):
 
     def _names(self, field: str) -> Iterator[tuple[str, float]]:
         short = next((unit for unit in _BASE_UNITS if field.endswith(unit)), None)
-        if self.tag_names or not short:
+        if not short or (self.released_names and field in _RELEASED):
             yield field, 1
         if short:
             base, factor = _BASE_UNITS[short]

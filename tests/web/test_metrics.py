@@ -33,17 +33,19 @@ def test_a_value_has_its_tags_name_and_one_in_base_units():
 
 
 def test_a_bands_name_is_a_label():
-    assert 'fanwatch_band_mm_s{band="GMF",channel="DE",' in exposed()
+    assert 'fanwatch_band_meters_per_second{band="GMF",channel="DE",' in exposed()
 
 
 def test_the_names_in_base_units_pass_promtool():
-    assert lint(exposed(tag_names=False)) == ""
+    assert lint(exposed(released_names=False)) == ""
 
 
-def test_promtool_objects_only_to_the_unit_in_a_tags_own_name():
+def test_promtool_objects_only_to_the_names_that_were_released():
     complaints = [line.split(" ", 1) for line in lint(exposed()).splitlines()]
     assert {why for _, why in complaints} == {"metric names should not contain abbreviated units"}
-    assert all(name.endswith(("_mm_s", "_m3_s", "_h")) for name, _ in complaints)
+    velocities = {f"fanwatch_{name}_mm_s" for name in ("velocity", "order1", "order2", "blade_pass")}
+    hours = {f"fanwatch_{name}_h" for name in ("running", "soonest", "likely", "doubling")}
+    assert {name for name, _ in complaints} == velocities | hours
 
 
 def test_the_page_gives_only_base_units_on_request(rig):
