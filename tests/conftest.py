@@ -52,6 +52,14 @@ def logs_on_stderr():
     start_logging()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def page_at_full_priority():
+    """Or a test of the page would wait for the tests that run beside it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("edge.web.server.NICENESS", 0)
+        yield
+
+
 @pytest.fixture(scope="session")
 def cwru():
     """The folder of CWRU records."""

@@ -13,7 +13,7 @@ import sys
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    address, port = pickle.load(sys.stdin.buffer)
+    address, port, niceness = pickle.load(sys.stdin.buffer)
     try:
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
         listener = socket.create_server((address, port), family=family)
@@ -26,7 +26,7 @@ def main() -> None:
     from edge.web.app import serve
 
     if sys.platform != "win32":
-        os.nice(10)
+        os.nice(niceness)
     try:
         live = serve(listener, pickle.load(sys.stdin.buffer))
         while True:

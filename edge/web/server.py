@@ -20,6 +20,8 @@ from edge.web.messages import PageUpdate, Setup
 log = structlog.get_logger()
 
 SHORTEST_PAUSE_S = 0.25
+NICENESS = 10
+"""On a busy computer, the analysis gets the processor before the page does."""
 
 
 class Page:
@@ -60,7 +62,7 @@ class Page:
         self.supervisor.close()
 
     def _start(self, child: Child) -> None:
-        self._port, self._sent = child.listen((self._address, self._port)), None
+        self._port, self._sent = child.listen((self._address, self._port, NICENESS)), None
         child.send(self._setup)
 
     def _feed(self, child: Child) -> None:
