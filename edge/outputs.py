@@ -58,6 +58,7 @@ class Context:
         self.tags = tags_for(channel_names, band_tag_names(config.bands, channel_names), config.rotor_names)
         self.outputs: dict[str, Output] = {}
         self.page_url: str | None = None
+        self.control_problem: str | None = None
         self._latest: tuple[float, Status, Snapshot] | None = None
         self._incoming: dict[str, tuple[ProcessInput, float | None]] = {}
 
@@ -71,6 +72,7 @@ class Context:
             "storage": self.journal.problem or status.storage_problem,
             "clock": status.clock_problem,
             "config": status.config_problem,
+            "commands": self.control_problem,
             "model": status.model.problem if status.model else None,
         } | {name: output.problem for name, output in self.outputs.copy().items()}
         return replace(

@@ -96,7 +96,7 @@ class Status:
 class Health:
     """Whether the absence of alarms can be trusted. Every output publishes this one account.
 
-    `problems` says what is wrong by where: `storage`, `clock`, `config`, `model`, or an output's name.
+    `problems` says what is wrong by where: `storage`, `clock`, `config`, `commands`, `model` or an output.
     `severity` is the worst of the active alarms. The tags in `HEALTH_TAGS` describe the other fields.
     """
 

@@ -57,6 +57,8 @@ def show(
         print_error("no daemon is running, so the fan is not watched; this is the last known state")
     elif is_full(folder):
         raise StateError(f"{folder}: the daemon does not answer, and the file may lack its newest alarms")
+    else:
+        print_error("the daemon does not answer, so the fan may not be watched; this is the last known state")
     if read_notes(folder).get("out_of_service"):
         print_error("the fan is out of service, so most of its alarms need no acknowledgement")
     abnormal.sort(key=lambda alarm: alarm.rank.given(daemon.coverage if daemon else "full"), reverse=True)

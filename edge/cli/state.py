@@ -21,13 +21,13 @@ def named_folder(config_file: Path | None, state: Path | None) -> Path:
     from edge.config import load_config
     from edge.config.times import use_zone
     from edge.store.folder import is_full, state_folder
-    from edge.store.journal_file import read_notes
+    from edge.store.journal_file import read_saved_notes
 
     folder = state_folder(config := load_config(config_file), state)
     use_zone(config.timezone)
     if config_file is None:
         with suppress(StateError, ValueError):
-            use_zone(read_notes(folder).get("config", {}).get("timezone", config.timezone))
+            use_zone(read_saved_notes(folder).get("config", {}).get("timezone", config.timezone))
     if is_full(folder):
         print_error(f"{folder}: the disk is full, so its files lack the newest data, which a restart loses")
     return folder

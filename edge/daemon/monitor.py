@@ -108,7 +108,7 @@ class Monitor:
             self._journal = stack.enter_context(closing(Journal(folder, config, role, outboxes)))
             self.context = context = Context(config, role, self._journal, names)
             answer = partial(requests.answer, self._journal, context.state)
-            stack.enter_context(control.listen(folder, answer))
+            context.control_problem = stack.enter_context(control.listen(folder, answer))
             self._log = self._journal.log
             self._journal.note("channels", list(names))
             self._log_settings()

@@ -22,7 +22,7 @@ from edge.records import Role
 from edge.saving import FileKind, check_target
 from edge.store.database import is_damage, open_to_read
 from edge.store.folder import claim, give_to_owner, owner
-from edge.store.journal_file import FILE, SEQ_FILE, read_notes
+from edge.store.journal_file import FILE, SEQ_FILE, read_saved_notes
 
 VERSION = 1
 LABEL = "fanwatch-backup.json"
@@ -74,7 +74,7 @@ def write_backup(folder: Path, out: Path) -> Saved:
                 else:
                     files[name] = copy
             try:
-                fan = read_notes(folder).get("config", {}).get("name")
+                fan = read_saved_notes(folder).get("config", {}).get("name")
             except StateError as error:
                 files.pop(FILE, None)
                 left_out.setdefault(FILE, str(error).removeprefix(f"{folder / FILE}: "))

@@ -15,6 +15,7 @@ from edge.errors import StateError
 
 NAME = ".control"
 ANSWER_S = 10.0
+RETRY_S = 0.2
 LONGEST_MESSAGE = 16_384
 
 
@@ -29,35 +30,50 @@ def call(folder: Path, message: bytes) -> bytes | None:
 
 
 @contextmanager
-def listen(folder: Path, answer: Callable[[bytes], bytes]) -> Iterator[None]:
-    """Answer each caller in a thread of its own. Whoever may write in the folder may call."""
+def listen(folder: Path, answer: Callable[[bytes], bytes]) -> Iterator[str | None]:
+    """Answer each caller in a thread of its own. Whoever may write in the folder may call.
+
+    It yields why no one can call, or None.
+    """
 
     def accept(listener: Listener) -> None:
         with listener:
-            while (caller := listener.accept()) and not closing.is_set():
-                Thread(target=serve, args=[caller], daemon=True).start()
-            caller.close()
+            while not closing.is_set():
+                try:
+                    Thread(target=serve, args=[listener.accept()], daemon=True).start()
+                except (OSError, RuntimeError):  # The process is out of files or threads for now.
+                    closing.wait(RETRY_S)
 
     def serve(caller: Connection) -> None:
         with suppress(OSError, EOFError), caller:
-            message = caller.recv_bytes(LONGEST_MESSAGE)
-            # A caller that has given up has closed its end. Its command must not act long after.
-            if not caller.poll():
-                caller.send_bytes(answer(message))
+            if caller.poll(ANSWER_S):
+                message = caller.recv_bytes(LONGEST_MESSAGE)
+                # A caller that has given up has closed its end. Its command must not act long after.
+                if not caller.poll():
+                    caller.send_bytes(answer(message))
 
-    closing = Event()
+    def wake() -> None:
+        """Only a caller ends the wait in `accept`."""
+        closing.set()
+        with suppress(OSError):
+            Client(address).close()
+
+    closing, problem = Event(), None
     with ExitStack() as stack:
         try:
             address = stack.enter_context(_address(folder))
             (folder / NAME).unlink(missing_ok=True)
             (thread := Thread(target=accept, args=[Listener(address, backlog=1024)], daemon=True)).start()
             stack.callback(thread.join, 1)
-            stack.callback(call, folder, b"")  # Only a caller ends the wait in `accept`.
-            stack.callback(closing.set)
+            stack.callback(wake)
             (folder / NAME).chmod(folder.stat().st_mode & 0o666)
         except OSError as error:
-            structlog.get_logger().error("cannot take commands from other processes", why=str(error))
-        yield
+            problem = (
+                f"the page and the command line cannot give commands, because the socket {NAME} cannot be"
+                f" made: {error.strerror or error}; put the state folder on a local disk, and restart"
+            )
+            structlog.get_logger().error(problem)
+        yield problem
 
 
 @contextmanager

@@ -169,8 +169,12 @@ def read_alarm(folder: Path, event_id: str) -> list[AlarmEvent]:
 
 
 def read_notes(folder: Path) -> dict[str, Any]:
-    if unsaved := _unsaved(folder):
-        return unsaved.notes
+    unsaved = _unsaved(folder)
+    return unsaved.notes if unsaved else read_saved_notes(folder)
+
+
+def read_saved_notes(folder: Path) -> dict[str, Any]:
+    """From the file alone, so a daemon that has hung cannot hold it up."""
     with _reading(folder) as db:
         return _notes(db)
 

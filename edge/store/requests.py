@@ -26,7 +26,7 @@ def ask(folder: Path, request: Request) -> list[AlarmEvent]:
         with suppress(InUseError):
             return _grant_without_daemon(folder, request)
         if time.monotonic() > deadline_s:
-            raise StateError(f"{folder}: the daemon takes no commands; an older fanwatch needs a restart")
+            raise StateError(f"{folder}: the daemon takes no commands; see its log, or restart it")
         time.sleep(0.05)
     if isinstance(events := decode(reply, list[AlarmEvent] | str), str):
         raise RefusedError(events)

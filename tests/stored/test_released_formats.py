@@ -160,7 +160,7 @@ def test_an_upgrade_keeps_the_active_alarm_and_sends_only_what_was_unsent(
 def test_no_command_is_left_for_an_older_daemon_that_still_runs(fanwatch, stored):
     with claim(stored, owner(stored)):
         refused = fanwatch("alarms", "confirm", "unbalance", "--state", stored)
-    assert (refused.code, "an older fanwatch" in refused.err) == (2, True)
+    assert (refused.code, "restart it" in refused.err) == (2, True)
 
 
 def test_a_stored_backup_restores_with_its_journal_its_log_and_its_outbox(fanwatch, tmp_path):
