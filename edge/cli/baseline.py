@@ -1,6 +1,7 @@
 """`fanwatch baseline`: learn, show and reset what healthy looks like, also while the daemon runs."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +14,7 @@ from edge.errors import ConfigError, StateError
 from edge.wording import duration
 
 if TYPE_CHECKING:
+    from edge.diagnose.baseline.features import Subject
     from edge.diagnose.baseline.learning import Baseline, OperatingState
 
 app = Typer()
@@ -101,20 +103,31 @@ def reset(
     _show(folder, fresh, as_json)
 
 
-def _rows(state: "OperatingState") -> Iterator[list[object]]:
-    for subject in state.subjects:
-        speed = "mm/s" if subject.unit == "m/s2" else f"{subject.unit or '?'} ms"
-        units = {"velocity": speed, "acceleration": subject.unit or "?", "ratio": "ratio", "entropy": "nat"}
-        for feature, band in state.bands(subject).items():
-            if feature.measure not in ("octave", "vector") and not (
-                feature.measure == "entropy" and feature.at > 1
-            ):
-                yield [
-                    str(subject),
-                    str(feature),
-                    *band.in_units(feature).values(),
-                    units[feature.row.quantity],
-                ]
+def _rows(state: "OperatingState", subject: "Subject") -> Iterator[list[object]]:
+    """Accelerations are in g, as on the page. A baseline keeps them in m/s2."""
+    from edge.records import M_S2_PER_UNIT
+
+    if subject.unit == "m/s2":
+        units = {"velocity": ("mm/s", 1.0), "acceleration": ("g", M_S2_PER_UNIT["g"])}
+    else:
+        units = {"velocity": ("relative", 1.0), "acceleration": (subject.unit or "relative", 1.0)}
+    units |= {"ratio": ("ratio", 1.0), "entropy": ("nat", 1.0)}
+    for feature, band in state.bands(subject).items():
+        further_scale = feature.measure == "entropy" and feature.at > 1
+        if feature.measure not in ("octave", "vector") and not further_scale:
+            unit, size = units[feature.row.quantity]
+            yield [str(feature), *(each and each / size for each in band.in_units(feature).values()), unit]
+
+
+def _names(folder: Path, baseline: "Baseline") -> dict[str, str]:
+    """The sensors' names as they were given. A baseline of an earlier release has them only in lower case."""
+    from edge.store.journal_file import read_saved_notes
+
+    with suppress(StateError):
+        return baseline.spellings | {
+            name.casefold(): name for name in read_saved_notes(folder).get("channels", ())
+        }
+    return baseline.spellings
 
 
 def _show(folder: Path, baseline: "Baseline", as_json: bool) -> None:
@@ -126,6 +139,7 @@ def _show(folder: Path, baseline: "Baseline", as_json: bool) -> None:
         ]
         print_json({"folder": str(folder), "takes_new_speeds": baseline.open_s > 0, "states": listed})
         return
+    names = _names(folder, baseline)
     for state in states:
         rpm, load, pitch_deg = state.point
         point = (f"{rpm:.0f} rpm" if rpm else "Unknown speed") + (
@@ -133,11 +147,14 @@ def _show(folder: Path, baseline: "Baseline", as_json: bool) -> None:
         )
         point += f", pitch {pitch_deg:g}°" if pitch_deg is not None else ""
         print(f"{point}: {state.status}, from {duration(state.seconds)} of running")
+        rows: list[list[object]] = []
         for subject, own in state.subjects.items():
+            name = "entropy" if subject.unit is None else names.get(subject.name, subject.name)
+            rows += [[name, *row] for row in _rows(state, subject)]
             if (seconds := max((each.seconds for each in own.values()), default=0)) < 0.9 * state.seconds:
-                print(f"  {subject}: only from {duration(seconds)}")
-        if rows := list(_rows(state)):
-            print_table(["of", "feature", "low", "usual", "high", "unit"], rows)
+                print(f"  {name}: only from {duration(seconds)}")
+        if rows:
+            print_table(["sensor", "feature", "low", "usual", "high", "unit"], rows)
     if not states:
         print(f"{folder}: no baseline.")
     elif any(state.limits() for state in states):

@@ -84,6 +84,7 @@ def learn(
             for feature, each in sensor.checks.items()
             if feature.measure not in _NOT_LEARNT
         }
+        record.baseline.spellings[channel.subject.name] = channel.name
         record.learn(channel, entropy.point, values, touched, span_s)
     if entropy.values and (
         record.baseline.trusts_all or (len(calm) == len(sensors) and all(map(_is_usual, calm)))

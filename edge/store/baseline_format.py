@@ -64,6 +64,7 @@ class _Content(_Record):
     wanted_s: Seconds
     open_s: Seconds
     states: list[_State]
+    spellings: dict[str, str] = {}
 
 
 def encode(baseline: Baseline) -> object:
@@ -81,7 +82,8 @@ def encode(baseline: Baseline) -> object:
         }
         for state in baseline.states
     ]
-    return {"wanted_s": baseline.wanted_s, "open_s": baseline.open_s, "states": states}
+    plain = {name: getattr(baseline, name) for name in ("wanted_s", "open_s", "spellings")}
+    return plain | {"states": states}
 
 
 def decode(content: Any, version: int) -> Baseline:
@@ -95,7 +97,7 @@ def decode(content: Any, version: int) -> Baseline:
         )
         for state in stored.states
     ]
-    return Baseline(stored.wanted_s, stored.open_s, FIRST_S, states)
+    return Baseline(stored.wanted_s, stored.open_s, FIRST_S, states, stored.spellings)
 
 
 def _statistic(row: Row) -> tuple[Feature, Statistic]:

@@ -1,7 +1,9 @@
 import json
 import math
+import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from edge.config import Config
@@ -9,6 +11,7 @@ from edge.diagnose.baseline.features import Feature, Subject
 from edge.diagnose.baseline.law import Point
 from edge.errors import StateError
 from edge.store.baseline import NAME, StoredBaseline, read_baseline, replace_baseline
+from hwsim.fan import RATE_HZ, RPM, SimulatedFan
 
 
 def learn(baseline, seconds):
@@ -38,12 +41,27 @@ def test_show_reads_what_the_daemon_has_learnt(daemon, tmp_path, fanwatch):
     assert "1480 rpm: learning, from 3 min" in fanwatch("baseline", "--state", tmp_path).out
 
 
+def test_show_gives_each_row_a_unit_and_each_sensor_its_own_spelling(tmp_path, fanwatch):
+    fan = SimulatedFan(seed=1)
+    np.savetxt(
+        file := tmp_path / "fan.csv", fan.read(8 * RATE_HZ).T, "%.5f", ",", header="Motor,nDE", comments=""
+    )
+    options = "--rate", RATE_HZ, "--unit", "g", "--rpm", RPM, "--state", tmp_path / "state"
+    assert fanwatch("baseline", "learn", file, *options).code == 0
+    shown = fanwatch("baseline", "--state", tmp_path / "state").out
+    rows = [line.split() for line in shown.splitlines() if re.search(r"\d {3,}[\d.]+ {3,}\S+ *$", line)]
+    assert {row[0] for row in rows} == {"Motor", "nDE", "entropy"}
+    assert {row[-1] for row in rows} == {"g", "mm/s", "ratio", "nat"}
+    usual_g = next(float(row[-3]) for row in rows if row[:2] == ["Motor", "acceleration"])
+    assert usual_g == pytest.approx(fan.read(RATE_HZ)[0].std(), rel=0.1)
+
+
 def test_show_names_a_sensor_that_is_being_learnt_again(daemon, tmp_path, fanwatch):
     learn(daemon.baseline, 86_400)
     daemon.baseline.learn(Point(1480), Subject("b", "m/s2"), {Feature("velocity"): 2.0}, 90)
     daemon.sync()
     shown = fanwatch("baseline", "--state", tmp_path).out
-    assert "learning, from 24 h of running\n  b [m/s2]: only from 1.5 min\n" in shown
+    assert "learning, from 24 h of running\n  b: only from 1.5 min\n" in shown
 
 
 @pytest.mark.parametrize(("words", "hours"), [(["reset"], 24), (["learn", "--hours", 2], 2)])

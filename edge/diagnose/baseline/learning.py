@@ -97,13 +97,14 @@ class Baseline:
 
     With no `wanted_s`, it takes all that it is given and sets no limits until `freeze`. `learnt_s` and
     `revision` tell when it is worth saving: the first counts learning, and the second counts changes of the
-    limits.
+    limits. Subjects have their sensors' names in lower case, and `spellings` has them as they were given.
     """
 
     wanted_s: float = 0.0
     open_s: float = 0.0
     first_s: float = FIRST_S
     states: list[OperatingState] = field(default_factory=list)
+    spellings: dict[str, str] = field(default_factory=dict, compare=False)
     learnt_s: float = field(default=0.0, compare=False)
     revision: int = field(default=0, compare=False)
     _learnt_lately: bool = field(default=False, compare=False)
