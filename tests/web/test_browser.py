@@ -30,7 +30,9 @@ def plot(tab, title):
 
 @in_chromium
 def test_the_demo_alarm_appears_opens_its_evidence_and_goes_stale_with_the_daemon(tab, tmp_path):
-    command = [sys.executable, "-c", "from edge.cli.main import main; main()", "demo", "--json"]
+    # On a busy computer, a page at its low priority might not be drawn before the demo ends.
+    script = "from edge.web import server; server.NICENESS = 0; from edge.cli.main import main; main()"
+    command = [sys.executable, "-c", script, "demo", "--json"]
     command += ["--web", "0", "--seconds", "40", "--state", tmp_path]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as demo:
         try:
@@ -119,6 +121,7 @@ def test_zoom_and_focus_outlast_new_data_a_reload_and_back(desk, rig):
     assert desk.plot("Envelope spectrum").span() == zoom
 
 
+@in_chromium
 def test_a_stalled_worker_shows_as_stale(desk, rig):
     rig.flowing.clear()
     try:

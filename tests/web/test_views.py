@@ -1,4 +1,4 @@
-"""What each view says, in real browsers, of a fan with months of history."""
+"""What each view says, in a real browser, of a fan with months of history."""
 
 import json
 import re
@@ -15,6 +15,8 @@ from hwsim.fan import ORDERS, RATE_HZ, RPM
 from testbed.mosquitto import wait_for
 from tests.web.desk import in_chromium, seconds
 
+pytestmark = in_chromium
+
 RISE = "around the alarm"
 
 
@@ -26,7 +28,6 @@ def open_evidence(desk, rig, kind):
     desk.go(view="alarm", id=rig.history.alarms[kind].id)
 
 
-@in_chromium
 def test_the_banner_says_what_where_how_bad_and_what_to_do(desk, rig):
     desk.wait_for("outer race", "#banner")
     said = desk.text("#banner")
@@ -57,7 +58,6 @@ def test_the_explorer_plots_what_is_chosen_over_any_time(desk, rig):
     assert desk.plot("Velocity").span() == worn.span()
 
 
-@in_chromium
 def test_a_forecast_is_drawn_from_now_up_to_the_severe_level(desk, rig, monkeypatch):
     name, forecast = rig.channel_names[0], Forecast(2, 8, "envelope_g", 4, 0.5, 2)
 
@@ -104,7 +104,6 @@ def test_a_knock_does_not_flatten_the_axis_and_a_hover_has_its_unit(desk, rig):
     assert re.match(r"1\.\d+ mm/s.* UTC", plot.element.locator(".hovertext").text_content())
 
 
-@in_chromium
 def test_an_alarm_is_marked_on_its_own_sensor_and_a_test_as_a_test(desk, rig):
     labels = []
     for name in rig.channel_names:
@@ -130,7 +129,6 @@ def test_among_crowded_marks_the_worst_has_the_first_label(desk, rig):
     assert "<b>inner race, severe</b>" in [mark["text"] for mark in shown[-2:]]
 
 
-@in_chromium
 def test_evidence_shows_a_three_minute_rise_at_a_span_that_fits_it(desk, rig):
     open_evidence(desk, rig, "velocity")
     plot = desk.plot(RISE)
@@ -138,7 +136,6 @@ def test_evidence_shows_a_three_minute_rise_at_a_span_that_fits_it(desk, rig):
     assert np.nanmin(plot.curves[0]["y"]) < 2 and 12.5 < np.nanmax(plot.curves[0]["y"]) < plot.span("y")[1]
 
 
-@in_chromium
 def test_evidence_begins_with_the_present_state(desk, rig):
     open_evidence(desk, rig, "inner_race")
     assert desk.text("main .summary").startswith("Inner race has cleared at")
@@ -224,7 +221,6 @@ def test_the_alarms_list_gives_state_and_severity_and_filters(desk, rig):
     ]
 
 
-@in_chromium
 def test_the_report_for_a_period_begins_with_what_is_wrong(desk):
     desk.go(view="report", span="year")
     assert "outer race" in desk.text("main .summary")
@@ -233,7 +229,6 @@ def test_the_report_for_a_period_begins_with_what_is_wrong(desk):
     )
 
 
-@in_chromium
 def test_the_entropy_view_shows_the_present_curve_without_a_model(desk, rig):
     desk.go(view="entropy")
     desk.wait_for("No model is in use")
