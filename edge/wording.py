@@ -5,6 +5,16 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
+def kind_in_words(kind: str) -> str:
+    """A kind of alarm, as it is written within a sentence."""
+    return "DAQ" if kind == "daq" else words(kind)
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it keeps the capitals of a name."""
+    return text[:1].upper() + text[1:]
+
+
 def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 

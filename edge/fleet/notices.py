@@ -91,13 +91,15 @@ class NoticeRules:
             return
         told.level, told.utc_s = max(_level(alarm), told.level or _level(alarm)), utc_s
         since = f"Since {local_time(alarm.since)}." if alarm.since else None
+        silent = "The fan is silent, so this is its last known state." if row.silent else None
         notice = Notice(
             title=f"{row.fan}: {news.prefix}{fault_in_words(alarm.name, alarm.channel, alarm.severity)}",
-            text=" ".join(filter(None, [alarm.summary, since, row.page])),
+            text=" ".join(filter(None, [alarm.summary, since, silent, row.page])),
             urgency=0 if alarm.test else alarm.rank.given(row.coverage).urgency,
             urgent=news.urgent,
         )
-        self._notices.outbox.add(subject, notice)
+        # A notice takes the place of an unsent one only at the same urgency, so that the worst is never lost.
+        self._notices.outbox.add(f"{subject}/{notice.urgency}", notice)
 
     def _news(self, alarm: FanAlarm, before: Told, is_new: bool, utc_s: float) -> _News | None:
         """`is_new` says that this is another occurrence than the one that was seen `before`."""
@@ -119,7 +121,9 @@ class NoticeRules:
             return _News("worse: ", high)
         if alarm.active and (spread or (alarm.unacknowledged and not before.unacknowledged)):
             return _News("", high)
-        return _News("not acknowledged: ", False) if high and alarm.unacknowledged and overdue else None
+        if high and alarm.unacknowledged and overdue:
+            return _News("not acknowledged: " if alarm.active else "cleared, but not acknowledged: ", False)
+        return None
 
     def _is_overdue(self, told: Told, utc_s: float) -> bool:
         """It is time to repeat the last notice. That is also so after the clock was set back."""

@@ -57,6 +57,7 @@ class FanHealth(_Payload):
     summary: Text | None = None
     forecast: Text | None = None
     standby: bool | None = None
+    out_of_service_h: float | None = None
 
 
 class FanForecast(_Payload):

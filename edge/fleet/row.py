@@ -40,6 +40,7 @@ class Row(BaseModel):
     silent: bool
     standby: bool
     out_of_service: bool
+    out_of_service_h: float | None
     fault: str | None
     severity: str | None
     channel: str | None
@@ -96,6 +97,7 @@ def row_of(fan: Fan, now_s: float, absent_hosts: Sequence[str] = ()) -> Row:
         silent=silent,
         standby=bool(health.standby),
         out_of_service=known.out_of_service,
+        out_of_service_h=health.out_of_service_h,
         fault=fault.name if fault else "normal" if watched and not health.standby else None,
         severity=fault.severity if fault else None,
         channel=fault.channel if fault else None,

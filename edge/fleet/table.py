@@ -7,7 +7,7 @@ from edge.alarms.summary import as_sentences
 from edge.alarms.urgency import Urgency
 from edge.config.times import stamp
 from edge.fleet.row import Row
-from edge.wording import words
+from edge.wording import duration, kind_in_words
 
 WIDEST_COLUMN = 60
 _URGENCY_WORDS: dict[Urgency, str] = {
@@ -36,7 +36,7 @@ def cells(row: Row) -> dict[str, str]:
 
 
 def fault_in_words(name: str, channel: str | None, severity: str | None) -> str:
-    return f"{words(name)}{f' at {channel}' if channel else ''}{f', {severity}' if severity else ''}"
+    return f"{kind_in_words(name)}{f' at {channel}' if channel else ''}{f', {severity}' if severity else ''}"
 
 
 def local_time(utc: datetime | str | None) -> str:
@@ -49,13 +49,14 @@ def totals(rows: Sequence[Row]) -> str:
     in_service = [row for row in rows if not row.out_of_service]
     counts = [
         f"{sum(row.has_fault for row in rows)} with a fault",
-        f"{sum(not row.watched for row in in_service)} not watched",
+        f"{sum(_watched(row) == 'No' for row in in_service)} not watched",
     ]
-    idle = {
+    others = {
+        "partly watched": sum(_watched(row) == "Partly" for row in in_service),
         "on standby": sum(row.standby for row in in_service),
         "out of service": len(rows) - len(in_service),
     }
-    counts += [f"{count} {what}" for what, count in idle.items() if count]
+    counts += [f"{count} {what}" for what, count in others.items() if count]
     return f"{len(rows)} {'fan' if len(rows) == 1 else 'fans'}: {', '.join(counts)}"
 
 
@@ -70,7 +71,8 @@ def as_text(rows: Sequence[Row]) -> str:
 
 def _state(row: Row) -> str:
     urgency = _URGENCY_WORDS.get(row.urgency, row.urgency) if row.urgency != "none" else None
-    idle = "out of service" if row.out_of_service else "standby" if row.standby else None
+    how_long = f" for {duration(3600 * row.out_of_service_h)}" if row.out_of_service_h else ""
+    idle = f"out of service{how_long}" if row.out_of_service else "standby" if row.standby else None
     return ", ".join(filter(None, [urgency, idle])) or ("shelved" if row.has_fault else "normal")
 
 
@@ -81,4 +83,4 @@ def _watched(row: Row) -> str:
 
 
 def _listed(kinds: Iterable[str]) -> str:
-    return words(", ".join(kinds))
+    return ", ".join(map(kind_in_words, kinds))

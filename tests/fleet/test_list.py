@@ -66,6 +66,7 @@ def test_the_list_shows_the_order_and_the_state_that_the_fans_publish(tmp_path, 
                 fan.alarm(kind, severity=severity)
             if request:
                 fan.journal.grant(request, 1000)
+                fan.journal.poll(1000 + 9000)
             fan.publish(snapshot(**STEADY), **{"sensors": SENSORS} | status)
             fan.run()
         renamed = (re.sub(r"/fan\b", f"/{name}", each.topic) for each in fan.messages)
@@ -93,7 +94,7 @@ def test_the_list_shows_the_order_and_the_state_that_the_fans_publish(tmp_path, 
         ("d", "slight", "ball at DE, slight", "Yes"),
         ("b", "standby", "", "Yes"),
         ("c", "normal", "", "Yes"),
-        ("a", "out of service", "", "No"),
+        ("a", "out of service for 2.5 h", "", "No"),
     ]
     assert totals(fleet.rows(100)) == "8 fans: 5 with a fault, 1 not watched, 1 on standby, 1 out of service"
     assert (table[1]["Since"], table[1]["Version"]) == ("1970-01-01 00:16 UTC", __version__)

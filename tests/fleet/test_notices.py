@@ -107,6 +107,23 @@ def test_high_priority_is_repeated_until_it_is_acknowledged_even_across_a_restar
     assert night.wait(2000) == []
 
 
+def test_a_reminder_says_that_the_alarm_has_cleared_or_that_its_fan_is_silent(night):
+    night.change("daq", channel=None)
+    assert night.wait() == ["north: DAQ"]
+    night.change("daq", "cleared", channel=None)
+    assert night.wait(1000) == ["north: cleared, but not acknowledged: DAQ"]
+    night.hear(health("north", status="offline"))
+    night.wait(1000)
+    assert "last known state" in night.sent[-1][1].body
+
+
+def test_an_unsent_severe_alarm_is_not_lost_to_a_slight_return(night):
+    for how, severity in (("raised", "severe"), ("cleared", "severe"), ("raised", "slight")):
+        night.change("ball", how, severity)
+        night.rules.see(night.fleet.rows(100), night.utc_s, 0)
+    assert night.wait() == ["north: ball at DE, severe, and 1 more"]
+
+
 def test_what_came_and_went_while_nothing_ran_is_told_at_the_next_start(night):
     night.wait()
     night.running = False
