@@ -20,6 +20,7 @@ from edge.alarms.summary import (
 from edge.alarms.urgency import Rank, Urgency, fault_rank, urgency_of
 from edge.config.kinds import KINDS, Priority
 from edge.records import Finding, Forecast, Role, Witness
+from edge.wording import words
 
 State = Literal[
     "normal", "unacknowledged", "acknowledged", "returned_unacknowledged", "shelved", "suppressed",
@@ -208,6 +209,11 @@ class AlarmEvent:
     @property
     def unacknowledged(self) -> bool:
         return self.state in UNACKNOWLEDGED
+
+    @property
+    def remark(self) -> str:
+        """What was done, by whom, and what they wrote."""
+        return words(self.change) + f" by {self.by}" * bool(self.by) + f": {self.note}" * bool(self.note)
 
     @property
     def summary(self) -> str | None:

@@ -71,7 +71,7 @@ def show(
             summary = with_stored_forecast(folder, alarm, daemon.utc_s if daemon else time.time()).summary
             print(f"{alarm.kind}: {summary}\n  {alarm.payload()['evidence']}")
             for each in read_remarks(folder, alarm):
-                print(f"  {clock_time(each.utc_s)} {each.by or 'Note'}: {each.note or words(each.change)}")
+                print(f"  {clock_time(each.utc_s)} {each.remark}")
     else:
         print("No alarms.")
 
@@ -247,7 +247,8 @@ def _ask(folder: Path, request: "Request", as_json: bool) -> None:
 
 def _row(alarm: "AlarmEvent") -> list[str | None]:
     since = None if alarm.since_utc_s is None else clock_time(alarm.since_utc_s)
-    name = f"{alarm.kind} ({alarm.channel})" if alarm.channel else alarm.kind
+    channels = ", ".join(each.channel for each in alarm.by_channel if each.channel and each.state != "normal")
+    name = f"{alarm.kind} ({channels})" if channels else alarm.kind
     return [name, "yes" if alarm.active else "no", _state(alarm), alarm.priority, since]
 
 

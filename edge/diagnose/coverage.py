@@ -45,7 +45,7 @@ class Coverage:
         if speed.state != "changing" or self._steady_s == -math.inf:
             self._steady_s = frame.end_s
         if speed.state == "stopped":
-            findings.mark_not_assessed("the machine: it is stopped")
+            findings.mark_not_assessed("bearings and rotor: the fan is stopped")
             self._whole_s = frame.end_s
             return findings.not_assessed(only_unwatched=True)
         for sensor in sensors:

@@ -17,7 +17,7 @@ from edge.store.journal_file import read_alarm, read_present, read_remarks
 from edge.web.choice import address
 from edge.web.messages import PageUpdate
 from edge.web.parts import Abnormal, Cell, Link, Summary, Table
-from edge.wording import words
+from edge.wording import capitalised, kind_in_words
 
 MOST_ROWS = 200
 _STATES: dict[State, str] = {
@@ -89,7 +89,7 @@ class AlarmHistory:
     @property
     def name(self) -> str:
         kind, own = self.latest.kind, self.latest.own_findings
-        name = words(kind).capitalize().replace("Daq", "DAQ")
+        name = capitalised(kind_in_words(kind))
         if self.is_test:
             return f"{name} (test)"
         return f"{name}: {own[0].fault}" if kind == "other_fault" and own else name
@@ -115,11 +115,7 @@ class AlarmHistory:
     @property
     def remarks(self) -> list[str]:
         """Who did what with it, and what they wrote. The oldest comes first."""
-        signed = (each for each in self.changes if each.by or each.note)
-        return [
-            words(each.change) + f" by {each.by}" * bool(each.by) + f": {each.note}" * bool(each.note)
-            for each in signed
-        ]
+        return [each.remark for each in self.changes if each.by or each.note]
 
     @property
     def state(self) -> str:

@@ -17,7 +17,7 @@ from edge.store.maintenance import TITLES, WORK
 from edge.web.alarms import AlarmHistory
 from edge.web.live import Live
 from edge.web.views import without_folder
-from edge.wording import words
+from edge.wording import capitalised, kind_in_words
 
 LONGEST_NAME = 64
 MOST_AT_ONCE = 4
@@ -110,8 +110,9 @@ def _choices(live: Live) -> dict[str, object]:
     for event in events:
         alarm = AlarmHistory([event])
         alarms[event.kind] = {"name": alarm.name, "state": alarm.state, "id": event.id, "waits": alarm.waits}
+    normal = {kind: {"name": capitalised(kind_in_words(kind))} for kind in KINDS if kind not in alarms}
     return {
-        "alarms": alarms | {kind: {"name": words(kind).capitalize()} for kind in KINDS if kind not in alarms},
+        "alarms": alarms | normal,
         "channels": live.setup.channels,
         "work": {kind: TITLES[kind] for kind in (*WORK, "note")},
         "out_of_service": bool(update and update.health.status == "out_of_service"),

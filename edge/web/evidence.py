@@ -10,6 +10,7 @@ from edge.alarms.events import AlarmEvent
 from edge.config.kinds import KINDS
 from edge.config.times import plain_stamp, stamp, zone
 from edge.errors import FanwatchError
+from edge.records import Finding
 from edge.store import captures
 from edge.store.captures import ROUTINE, Capture, Waveform
 from edge.store.trends import DAY_S
@@ -24,7 +25,7 @@ from edge.web.rise import rise_period
 from edge.web.signals import NO_ZOOM, Lines, Signal
 from edge.web.trending import Trends
 from edge.web.wording import ROLES
-from edge.wording import words
+from edge.wording import kind_in_words, words
 
 WITNESSES = {
     "physics": "Spectrum",
@@ -60,7 +61,7 @@ class Evidence:
     def title(self) -> str:
         when = f" of {stamp(self.alarm.began_s)}" if self.alarm.was_raised else ""
         test = " (test)" * self.alarm.is_test
-        return f"{self.alarm.latest.fan}: {words(self.alarm.latest.kind)} alarm{test}{when}"
+        return f"{self.alarm.latest.fan}: {kind_in_words(self.alarm.latest.kind)} alarm{test}{when}"
 
     @property
     def channels(self) -> list[str]:
@@ -160,7 +161,7 @@ def _findings(change: AlarmEvent, heading: str) -> list[Part]:
         (
             WITNESSES[f.witness],
             f.channel,
-            words(f.fault) + " (estimated)" * f.estimated if f in own else "the same fault",
+            _fault(f) if f in own else "the same fault",
             graded(f.severity) if f in own else None,
             f.evidence,
         )
@@ -168,6 +169,12 @@ def _findings(change: AlarmEvent, heading: str) -> list[Part]:
     ]
     table = Table(("Witness", "Sensor", "Fault", "Severity", f"{heading}, {stamp(change.utc_s)}"), rows)
     return [table, change.dissent] if change.dissent else [table]
+
+
+def _fault(finding: Finding) -> str:
+    """A level that is over its limit names no cause. Another alarm may."""
+    name = finding.kind if finding.fault == "unknown" else finding.fault
+    return kind_in_words(name) + " (estimated)" * finding.estimated
 
 
 def _changes(changes: Sequence[AlarmEvent]) -> Table:

@@ -1,6 +1,7 @@
 """Sections as HTML. Markup is made in this module alone, and all text is escaped on the way."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from html import escape
 
@@ -24,6 +25,8 @@ SHORT_LETTERS = 12
 """The longest cell that is never broken across lines."""
 BLANK = "–"
 _VOID = {"input"}
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+"""A date gets an element of its own, so that no line is broken at its hyphens."""
 
 
 def markup(sections: Iterable[Section]) -> str:
@@ -114,6 +117,8 @@ def _cell(tag: str, cell: Cell, column: str | None = None) -> str:
         case _:
             inner = escape(str(cell))
     kind = "blank" if inner == BLANK else "short" if len(inner) <= SHORT_LETTERS else None
+    if tag == "td" and not isinstance(cell, Link):
+        inner = _DATE.sub(lambda date: _element("time", date[0]), inner)
     return _element(tag, inner, data_column=column, class_=kind)
 
 

@@ -107,7 +107,7 @@ def sections(folder: Path, period: Range, linked: bool = False, zoom: Range | No
         if trend.shares(f"{name}/sensor")
     ]
     alarms = [alarm for alarm in read_alarms(folder, period, (-math.inf, period[1])) if alarm.was_raised]
-    faults_first = sorted(alarms, key=lambda alarm: not alarm.is_of_machine)
+    listed = sorted(alarms, key=_place, reverse=True)
     active = [
         AlarmHistory([*alarm.changes[:-1], with_stored_forecast(folder, alarm.latest, period[1])])
         for alarm in alarms
@@ -122,9 +122,14 @@ def sections(folder: Path, period: Range, linked: bool = False, zoom: Range | No
         Section("Bearings", [Table(header, rows, how) if rows else "No values are stored."]),
         Section("What was done", [_log_table(log) if log else "Nothing was entered in the log."]),
         *repairs.sections(trends, log, [each.channel for each in bearings], period),
-        Section("Alarms", [alarms_table(faults_first, linked) if alarms else "None."]),
+        Section("Alarms", [alarms_table(listed, linked) if alarms else "None."]),
         *(_details(each, alarms, trends, zoom or period) for each in bearings),
     ]
+
+
+def _place(alarm: AlarmHistory) -> tuple[object, ...]:
+    """The active alarms come first, the worst at the top. Then come the faults, and then the others."""
+    return (True, *alarm.latest.rank) if alarm.latest.active else (False, alarm.is_of_machine, alarm.began_s)
 
 
 def _opening(
@@ -132,6 +137,7 @@ def _opening(
 ) -> list[Part]:
     watched_s, running_s = values.watched_and_running_s(trend, period)
     share = watched_s / (period[1] - period[0])
+    percent = "a fraction of 1%" if 0 < share < 0.01 else f"{share:.0%}"
     partly_s = sum(
         min(alarm.ended_s, period[1]) - max(alarm.began_s, period[0])
         for alarm in alarms
@@ -143,14 +149,16 @@ def _opening(
         past = f" These faults were raised and have cleared: {cleared}." if cleared else ""
         parts.append(Summary(f"No alarm was active at the end of this period.{past}"))
     if share < WELL_WATCHED:
-        how = f"watched for only {share:.0%} of this period" if watched_s else "not watched in this period"
-        parts.append(Summary(f"The fan was {how}. Nothing is known of the time without values.", True))
+        how = f"watched for only {percent} of" if watched_s else "not watched in"
+        parts.append(
+            Summary(f"The fan was {how} this period. Nothing is known of the time without values.", True)
+        )
     if partly_s > (1 - WELL_WATCHED) * (period[1] - period[0]):
         how = f"For {_hours(partly_s)} some faults could not have been found"
         parts.append(Summary(f"{how}. The unwatched alarms say which.", True))
     facts: dict[str, Cell] = {
         "Period": duration(period[1] - period[0]),
-        "Time watched": f"{_hours(watched_s)}, {share:.0%}",
+        "Time watched": f"{_hours(watched_s)}, {percent}",
         "Running, while watched": _hours(running_s),
         "Starts": values.starts(trend),
         "Alarms": sum(alarm.count for alarm in alarms if not alarm.is_test),

@@ -171,7 +171,7 @@ def _spectrum(
         nearest = int(np.abs(hz - at_hz).argmin())
         height = level[max(nearest - 1, 0) : nearest + 2].max()
         expected = f" (calculated {calculated[name]:.1f} Hz)" if name in calculated else ""
-        marks.append(Mark(name, at_hz, True, f"{name} at {at_hz:.1f} Hz{expected}: {height:.2f}"))
+        marks.append(Mark(name, at_hz, True, f"{name} at {at_hz:.1f} Hz{expected}: {height:.2f} {unit}"))
     note = f"Found: {'; '.join(mark.hint for mark in marks)}." if marks else ""
     for name, at_hz in calculated.items():
         marks.append(

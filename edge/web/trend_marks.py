@@ -16,6 +16,7 @@ from edge.web.alarms import AlarmHistory, own_sensors
 from edge.web.figure import Range
 from edge.web.marks import Mark
 from edge.web.past_alarms import read_alarms
+from edge.wording import kind_in_words
 
 # Each kind of mark has its own limit, so that weekly stops cannot push a bearing alarm off a plot.
 MOST_FAULTS, MOST_LOG_ENTRIES, MOST_OTHERS = 20, 20, 3
@@ -93,7 +94,7 @@ def _in_hindsight(event: AlarmEvent, last: AlarmEvent) -> AlarmHistory:
 
 def _alarm_mark(alarm: AlarmHistory, period: Range) -> TimeMark:
     event = alarm.latest
-    name = alarm.name.partition(":")[0].lower().replace("daq", "DAQ")
+    name = kind_in_words(event.kind) + " (test)" * alarm.is_test
     if event.review == "false":
         name += " (false)"
     elif event.change == "worsened":

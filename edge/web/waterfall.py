@@ -74,7 +74,7 @@ def waterfalls(
         )
         marks = [Mark(line.name, line.hz) for line in markers if span_hz[0] <= line.hz <= span_hz[1]]
         draw_marks(figure.layout, marks)
-        draw_levels(figure.layout, events)
+        draw_levels(figure.layout, _merged(events, period))
         for sensor, run in itertools.groupby(range(len(shown)), lambda n: (row := shown[n]) and row.sensor):
             if sensor and sensor != "good":
                 numbers = list(run)
@@ -85,6 +85,19 @@ def waterfalls(
             shape["layer"] = "above"
         figures.append(replace(figure, zoom=(kind, "time")))
     return figures
+
+
+def _merged(events: Sequence[Mark], period: Range) -> list[Mark]:
+    """In the order of time. Events that would be drawn over each other share one line and one label."""
+    merged: list[Mark] = []
+    apart = np.timedelta64(round((period[1] - period[0]) / LINES), "s")
+    for event in sorted(events, key=lambda event: str(event.at)):
+        if merged and np.datetime64(str(event.at)) - np.datetime64(str(merged[-1].at)) <= apart:
+            first = merged.pop()
+            name, hint = f"{first.name}; {event.name}", f"{first.hint} {event.hint}"
+            event = Mark(name, first.at, first.abnormal or event.abnormal, hint)
+        merged.append(event)
+    return merged
 
 
 def _sampled(rows: Sequence[Row], edges_s: NDArray[np.float64]) -> list[Row | None]:

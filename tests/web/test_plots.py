@@ -6,6 +6,7 @@ import pytest
 
 from edge.records import Channel, Line, Stream
 from edge.store.captures import Notes, Waveform
+from edge.store.spectra import Row
 from edge.web import plots, signals
 from edge.web.choice import Choice
 from edge.web.parts import Checklist, Controls, Entry, Menu, Summary
@@ -107,3 +108,10 @@ def test_spectra_never_span_a_gap():
     samples = np.r_[tone(10), np.nan, tone(25, 2), tone(40, 1)]
     waveform = Waveform(Stream(RATE_HZ, (Channel("DE"),)), samples[None], 100, Notes(106 + 1 / RATE_HZ, 4))
     np.testing.assert_equal(signals.frame_of(waveform, "DE").samples, tone(25, 2))
+
+
+def test_events_of_one_moment_share_a_label_on_the_waterfall():
+    row = Row("DE", 0, 4, 12_800, "g", "good", b"")
+    events = [Mark(name, np.datetime64(at_s, "s")) for name, at_s in (("c", 200), ("a", 50), ("b", 51))]
+    figure, *_ = waterfalls([row], (0, 300), Lines(), events, Choice())
+    assert [label["text"] for label in figure.layout["annotations"]] == ["a; b", "c"]

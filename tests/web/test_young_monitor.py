@@ -77,6 +77,8 @@ def test_the_waterfall_of_a_stopped_fan_has_the_markers_of_its_running_speed(you
 
 def test_the_report_has_the_time_watched_and_a_new_log_entry_at_the_replays_time(young, fanwatch):
     young.desk.go(view="report")
+    assert np.ptp(young.desk.plot("Velocity").span()) < 3 * SECONDS
+    assert young.desk.column("Alarm")[:2] == ["Stopped", "Velocity shutdown"]
     assert 0.75 * SECONDS <= int(re.search(r"Time watched\s+(\d+) s", young.desk.text())[1]) <= SECONDS
     assert fanwatch("log", "greasing", "--state", young.folder).code == 0
     young.desk.wait_for("Greased")

@@ -11,6 +11,7 @@ from edge.web.messages import PageUpdate
 from edge.web.parts import Abnormal, Link, Part, Section
 from edge.web.views import alarms, checks, entropy, explorer, overview, report, resonances, signals, waterfall
 from edge.web.views.request import ViewRequest
+from edge.wording import capitalised
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,5 +66,4 @@ def draw(live: Live, update: PageUpdate, choice: Choice) -> list[Section]:
 
 def without_folder(live: Live, error: Exception) -> str:
     """Where the daemon keeps its files is not for everyone who can open the page."""
-    message = str(error).replace(str(live.setup.folder), "the state folder")
-    return message[:1].upper() + message[1:]
+    return capitalised(str(error).replace(str(live.setup.folder), "the state folder"))

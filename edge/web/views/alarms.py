@@ -16,7 +16,7 @@ from edge.web.choice import address
 from edge.web.parts import Abnormal, Controls, Link, Menu, Part, Section
 from edge.web.past_alarms import read_alarms
 from edge.web.views.request import ViewRequest
-from edge.wording import words
+from edge.wording import kind_in_words
 
 STATES: dict[str, Callable[[AlarmHistory], bool]] = {
     "active": lambda alarm: alarm.latest.active,
@@ -33,7 +33,7 @@ def list_view(request: ViewRequest) -> list[Section]:
     choice = request.choice
     options = {
         "state": {state: state for state in STATES},
-        "kind": {ANY_FAULT: "any fault of the fan"} | {kind: words(kind) for kind in KINDS},
+        "kind": {ANY_FAULT: "any fault of the fan"} | {kind: kind_in_words(kind) for kind in KINDS},
         "sensor": {name: name for name in request.live.setup.channels},
         "severity": {word: word + " or worse" * (word != SEVERITIES[-1]) for word in SEVERITIES},
     }

@@ -50,7 +50,7 @@ def value_cell(update: PageUpdate, tag: Tag) -> Cell:
     field = tag.name.partition("/")[2] if tag.channel else ""
     normal = {"sensor": "good", "fault": "normal", "severity": "none"}.get(field, value)
     if value != normal or (field == "zone" and value in ALARM_ZONES):
-        return Abnormal(text)
+        return Abnormal("high vibration" if (field, value) == ("fault", "unknown") else text)
     return f"≥ {text}" if quality == "uncertain" and tag.datatype == "float" else text
 
 
