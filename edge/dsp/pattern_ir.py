@@ -9,11 +9,23 @@ import math
 from typing import Any
 
 import numba
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-LANES = 4
+
+def _has_avx512() -> bool:
+    """Whether numba compiles for it. numba keeps a cached kernel for each set of features."""
+    if (chosen := numba.config.CPU_FEATURES) is not None:  # type: ignore[attr-defined]
+        return "+avx512f" in chosen
+    try:
+        return bool(binding.get_host_cpu_features().get("avx512f"))
+    except RuntimeError:  # LLVM cannot tell on this system
+        return False
+
+
+LANES = 8 if _has_avx512() else 4
+"""The values that a vector register holds. The wrong number of the two takes a third longer."""
 QUEUE = 8
 _INDEX = ir.IntType(64)
 _REALS = ir.VectorType(ir.DoubleType(), LANES)

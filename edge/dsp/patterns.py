@@ -2,7 +2,7 @@
 
 The blocks of all s offsets interleave into one moving sum, read at stride s, and each scale's sum is the last
 one plus a shifted copy of the channel. Sums serve for means, since the histograms are normalised.
-The four quarters of a channel run side by side in the lanes of a vector register.
+A channel is cut into equal strips, which run side by side in the lanes of a vector register.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 
 from edge.dsp.pattern_ir import LANES, QUEUE, tally
 
-IR_CHECKSUM = "3e2a79cb9b211ec5"
+IR_CHECKSUM = "3e234ddaf7d7844a"
 """The checksum of pattern_ir.py, kept true by a test. numba renews a kernel only if its own file changes."""
 
 _CACHED_SAMPLES = 16_384
@@ -30,12 +30,12 @@ class Plan:
         self, shape: tuple[int, ...], scales: int, m: int, delay: int, A: float | None, refined: bool
     ) -> None:
         channels, samples = shape
-        quarter = -(-samples // LANES)
+        strip = -(-samples // LANES)
         batch = min(channels, max(1, _CACHED_SAMPLES // samples))
-        span = (quarter + ((m - 1) * delay + 1) * scales) * LANES
+        span = (strip + ((m - 1) * delay + 1) * scales) * LANES
         bins = -(-math.factorial(m) // 16) * 16  # whole turns of a vectorised loop
         below, offset = (column[:, None] for column in np.tril_indices(scales))
-        homes = (offset + np.arange(LANES, dtype=np.int64) * quarter) % (below + 1)
+        homes = (offset + np.arange(LANES, dtype=np.int64) * strip) % (below + 1)
         if batch < channels:  # every scale's histograms must then last until the final batch
             homes += below * (below + 1) // 2
         # Only the ratio of the weight's two terms survives normalising.
@@ -85,16 +85,16 @@ def _kernel(
     `vector` is any tuple of length m: numba compiles once for each length, which makes m a constant.
     A weight is `balance` × Σ |sample| + Σ |difference|, or 1 where that is None.
     `batch` channels, as many as stay in cache, go through all scales together. Each takes `span` values.
-    Row s (s − 1) / 2 + o of `homes` says where each quarter's histogram starts when the first quarter is at
+    Row s (s − 1) / 2 + o of `homes` says where each strip's histogram starts when the first strip is at
     scale s, offset o.
     """
     windows, channels, samples = x.shape
-    scales, quarter = entropies.shape[1], (samples + LANES - 1) // LANES
+    scales, strip = entropies.shape[1], (samples + LANES - 1) // LANES
     for window in range(windows):
         valid, turn = True, 0
         for done in range(0, channels, batch):
             count = batch if done + batch < channels else channels - done
-            # Lay each channel's quarters side by side, each running on into the next, and NaN past the end.
+            # Lay each channel's strips side by side, each running on into the next, and NaN past the end.
             for channel in range(count):
                 own, varies = done + channel, False
                 for i in range(samples):
@@ -104,7 +104,7 @@ def _kernel(
                 valid &= varies
                 for row in range(span // LANES):
                     for lane in range(LANES):
-                        n, place = lane * quarter + row, np.uint64(channel * span + row * LANES + lane)
+                        n, place = lane * strip + row, np.uint64(channel * span + row * LANES + lane)
                         lanes[place] = sums[place] = x[window, own, np.uint64(n)] if n < samples else np.nan
 
             for scale in range(1, scales + 1):
@@ -114,13 +114,13 @@ def _kernel(
                     for i in range(channel * span, (channel + 1) * span - scales * LANES if scale > 1 else 0):
                         sums[np.uint64(i)] += lanes[np.uint64(i + (scale - 1) * LANES)]
                     top, home = channel * span // LANES, first
-                    for row in range(top, top + (lag if lag < quarter else quarter)):
+                    for row in range(top, top + (lag if lag < strip else strip)):
                         wanted = refined
                         for lane in range(0 if refined else LANES):
                             wanted |= homes[home, lane] == start
                         if wanted:
                             turn = tally(
-                                sums, row, top + quarter, lag, vector, balance,
+                                sums, row, top + strip, lag, vector, balance,
                                 homes, home, histograms, cells, weights, turn,
                             )  # fmt: skip
                         home = home + 1 if home + 1 < first + scale else first

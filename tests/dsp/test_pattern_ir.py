@@ -1,10 +1,15 @@
 import hashlib
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numba
 import numpy as np
+import pytest
 
 from edge.dsp import pattern_ir
+from edge.dsp.entropy import rcmvmaape
 from edge.dsp.pattern_ir import LANES, QUEUE, tally
 from edge.dsp.patterns import IR_CHECKSUM
 
@@ -33,3 +38,14 @@ def test_this_numba_builds_the_ir_and_it_counts_rises_and_falls():
     np.add.at(histograms, cells, weights)
     falls = (np.diff(rows, axis=0) < 0).sum(axis=0)
     assert histograms.reshape(LANES, 2).T.tolist() == [(49 - falls).tolist(), falls.tolist()]
+
+
+def test_a_processor_without_avx512_has_four_lanes_and_the_same_entropy():
+    code = (
+        "import numpy as np; from edge.dsp import entropy, pattern_ir;"
+        "print(pattern_ir.LANES, *entropy.rcmvmaape(np.random.default_rng(0).normal(size=(23, 777))))"
+    )
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    lanes, *curve = subprocess.check_output([sys.executable, "-c", code], env=environment).split()
+    assert int(lanes) == 4
+    assert [*map(float, curve)] == pytest.approx(rcmvmaape(np.random.default_rng(0).normal(size=(23, 777))))
