@@ -100,7 +100,7 @@ class CommandSource(ABC):
         detail = f"{self.describe()}, at {self.stream.rate_hz:g} samples a second"
         if abs((ratio := self._rate.ratio) - 1) > ROUGH_RATE_TOLERANCE:
             yield CheckResult(
-                "daq", "warning", f"{detail}; they arrive {ratio:.2g} times as fast", RATE_ADVICE
+                "daq", "warning", f"{detail}; they arrive {ratio:,.2f} times as fast", RATE_ADVICE
             )
         else:
             yield CheckResult("daq", "ok", detail)
