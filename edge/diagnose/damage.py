@@ -74,14 +74,17 @@ def is_repaired(sensor: Sensor) -> bool:
     if not growth:
         fallen = size.worst * fading > REPAIRED_DROP * level and level < DEADBAND**0.5 * size.first
         return fallen and severity(sensor) == "slight"
-    # At another speed, the baseline may be only what the law allows. The level must then have fallen.
-    same_speed = not (rpm and size.first_rpm) or abs(rpm / size.first_rpm - 1) < SAME_SPEED
-    halfway = level**2 < size.worst * level / growth or growth < 1 / DEADBAND
-    if same_speed:
-        return halfway
-    noise = sensor.checks[sensor.channel.high_floor]
-    learnt_here = noise.usual and noise.usual == noise.least_usual
-    return size.worst * fading > PLAIN_CHANGE * level or bool(learnt_here and growth < 1 / DEADBAND)
+    return _is_back_at_the_baseline(sensor, size, growth)
+
+
+def _is_back_at_the_baseline(sensor: Sensor, size: DamageSize, growth: float) -> bool:
+    """At another speed, the baseline may be only what the law allows. The level must then have fallen."""
+    level, rpm, noise = sensor.channel.envelope, sensor.speed.rpm, sensor.checks[sensor.channel.high_floor]
+    usual = growth < 1 / DEADBAND
+    if not (rpm and size.first_rpm) or abs(rpm / size.first_rpm - 1) < SAME_SPEED:
+        return usual or level * growth < size.worst
+    learnt_here = bool(noise.usual) and noise.usual == noise.least_usual
+    return size.worst * _fading(size, rpm) > PLAIN_CHANGE * level or (learnt_here and usual)
 
 
 def _fading(size: DamageSize, rpm: float | None) -> float:

@@ -161,9 +161,7 @@ def drivetrain(
     config: Config, channel: str, fan_hz: float, motor: Motor, beside: Sequence[OtherRotor] = ()
 ) -> Drivetrain:
     machine, sensor = config.machine, config.sensor(channel)
-    gears = [1.0] if machine.teeth else []
-    if machine.teeth and machine.mating_teeth:
-        gears.append(machine.teeth / machine.mating_teeth)
+    gears = _gear_ratios(machine)
     ratios = sorted({1.0, machine.motor_ratio, *gears, *(each.shaft_ratio for each in config.channels)})
     shafts_hz = {ratio: motor.hz if ratio == machine.motor_ratio else ratio * fan_hz for ratio in ratios}
     supplies = (*filter(None, [motor.supply_hz]), *supplies_hz(machine))
@@ -186,6 +184,13 @@ def drivetrain(
         **_of_the_motor(machine, motor),
         **_of_the_belts(machine, motor, fan_hz),
     )
+
+
+def _gear_ratios(machine: Machine) -> list[float]:
+    """Each gear's speed over the fan's."""
+    if not machine.teeth:
+        return []
+    return [1.0, machine.teeth / machine.mating_teeth] if machine.mating_teeth else [1.0]
 
 
 def _of_the_motor(machine: Machine, motor: Motor) -> dict[str, Any]:

@@ -36,14 +36,18 @@ def _transmitted_damage(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Cl
         return
     hears_lines = any(claim.match for claim in sensor.claims)
     for other in others:
-        named = (claim.cause for claim in other.claims if claim.cause in (*DAMAGE_FAULTS, "anomaly"))
-        kind = next(named, "anomaly" if other.exceeding("high") else None)
+        kind = _kind_of_damage(other)
         weaker = (
             sensor.channel.envelope <= (1 / DOMINANT if hears_lines else TRANSMITTED) * other.channel.envelope
         )
         if kind and weaker and (hears_lines or (sensor.growth or 0) <= (other.growth or math.inf)):
             yield replace(damage_claim(sensor, kind, checks=sensor.exceeding("high")), supports=True)
             return
+
+
+def _kind_of_damage(sensor: Sensor) -> str | None:
+    named = (claim.cause for claim in sensor.claims if claim.cause in (*DAMAGE_FAULTS, "anomaly"))
+    return next(named, "anomaly" if sensor.exceeding("high") else None)
 
 
 def _same_rotor(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:

@@ -48,11 +48,15 @@ def note_frame(sensors: Sequence[Sensor], end_s: float) -> None:
         moved = any(each.feature == MOVED for claim in sensor.claims for each in claim.checks)
         sensor.record.vector_moved = moved or (sensor.record.vector_moved and "unbalance" in sensor.alarmed)
         recent.own_causes = frozenset(claim.cause for claim in sensor.claims if not claim.supports)
-        peak = next((tone for tone in sensor.tones("subsynchronous") if tone.clear), None)
-        recent.subsynchronous_hz = peak.hz if peak else None
-        if (sensor.growth_of(FLOW) or NOISY) < NOISY**0.5:
-            recent.peak_in_calm_air = peak
+        _note_peak(sensor)
         recent.least_shares = _least_shares(sensor, others)
+
+
+def _note_peak(sensor: Sensor) -> None:
+    recent, peak = sensor.record.recent, next((t for t in sensor.tones("subsynchronous") if t.clear), None)
+    recent.subsynchronous_hz = peak.hz if peak else None
+    if (sensor.growth_of(FLOW) or NOISY) < NOISY**0.5:
+        recent.peak_in_calm_air = peak
 
 
 def _least_shares(sensor: Sensor, others: Sequence[Sensor]) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """What an analyst would make of each frame. The stages are listed in this package's docstring."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -181,11 +181,6 @@ class Physics:
         own = [each for each in alarms if each.channel == channel.name]
         record.damage = record.damage or next((each.size for each in own if each.size), None)
         lines_of = train if speed.known and not channel.clipped else None
-        hot = (
-            each.kind
-            for each in alarms
-            if each.kind == "temperature" and each.channel in config.housing_of(channel.name)
-        )
         return Sensor(
             channel,
             limits_of(config, channel.name),
@@ -196,7 +191,7 @@ class Physics:
             self.record.reference(channel, point) if speed.state != "stopped" else {},
             record,
             None,
-            frozenset(each.kind for each in own).union(hot),
+            _alarmed(alarms, channel.name, config.housing_of(channel.name)),
             indicators(channel, channel.spectrum.power, lines_of, line_sets(), speed.estimate.drift),
             math.inf if record.greased_h is None else self.record.running_h - record.greased_h,
             self._phase_deg(channel, speed),
@@ -243,6 +238,15 @@ class Physics:
             return train
         comb = ShaftSearch([channel.spectrum], self._config.machine, 0).near(train.shaft_hz, CREEP)
         return replace(train, shaft_hz=comb.hz) if comb else train
+
+
+def _alarmed(alarms: Sequence[Finding], name: str, housing: Collection[str]) -> frozenset[str]:
+    """The kinds of one sensor's alarms. A hot bearing's alarm holds for all sensors of its housing."""
+    return frozenset(
+        each.kind
+        for each in alarms
+        if each.channel == name or (each.kind == "temperature" and each.channel in housing)
+    )
 
 
 def assess_together(

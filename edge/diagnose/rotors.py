@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from edge.config import Config
 from edge.config.rotors import tachometer_rows
-from edge.diagnose.frames import Frame, FrameReading, RotorReading
+from edge.diagnose.frames import Frame, FrameReading, Levels, RotorReading
 from edge.diagnose.framing import Framer
 from edge.diagnose.jump import JumpWatch
 from edge.diagnose.measure import Premeasured
@@ -184,12 +184,11 @@ def _merged(frame: Frame, readings: Mapping[str, FrameReading]) -> FrameReading:
     """The fan's state and speed are those of the first rotor that runs."""
     every = list(readings.values())
     running = [each for each in every if each.state != "stopped"]
-    levels = {own.channel: own for each in every for own in each.levels}
     assessments = ([_named(own, name) for own in each.assessments] for name, each in readings.items())
     return replace(
         (running or every)[0],
         frame=frame,
-        levels=tuple(levels[each.name] for each in frame.stream.accelerometers),
+        levels=_in_order(frame.stream, every),
         assessments=tuple(map(_joined, zip(*assessments, strict=True))),
         not_assessed=_texts({name: each.not_assessed for name, each in readings.items()}),
         baseline=min((each.baseline for each in running), key=_BASELINES.index, default="none"),
@@ -198,6 +197,11 @@ def _merged(frame: Frame, readings: Mapping[str, FrameReading]) -> FrameReading:
         to_watch=tuple(text for each in every for text in each.to_watch),
         rotors=tuple(map(_of_rotor, readings, every)),
     )
+
+
+def _in_order(stream: Stream, readings: Sequence[FrameReading]) -> tuple[Levels, ...]:
+    levels = {own.channel: own for each in readings for own in each.levels}
+    return tuple(levels[each.name] for each in stream.accelerometers)
 
 
 def _of_rotor(name: str, own: FrameReading) -> RotorReading:

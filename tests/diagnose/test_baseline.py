@@ -6,6 +6,9 @@ import pytest
 
 from edge.config import Config
 from edge.diagnose.baseline import Baseline
+from edge.diagnose.baseline.features import Feature, Subject
+from edge.diagnose.baseline.law import Point
+from edge.diagnose.detect import check
 from edge.diagnose.physics import Physics
 from edge.records import Finding
 from tests.machines import Machine, found, ruled_out
@@ -159,3 +162,12 @@ def test_without_a_baseline_the_alarms_that_rested_on_it_can_clear(site):
     site.baseline.states.clear()
     reading = site.hear(active={"anomaly", "unbalance"})
     assert ("anomaly", "A") in reading.assessments[1].absent and "unbalance" in ruled_out(reading)
+
+
+def test_a_few_quiet_seconds_at_one_speed_do_not_lower_the_limits_at_another():
+    baseline, subject, octave = Baseline.begin(24), Subject("a", "g"), Feature("octave", 2828)
+    for rpm, level, frames in ((1480, 1.0, 70), (1000, 0.02, 5)):
+        for _ in range(frames):
+            baseline.learn(Point(rpm), subject, {octave: level}, 2)
+    for rpm in (1480, 1200):
+        assert not check(octave, 1.0, baseline.reference(subject, Point(rpm))[octave]).exceeded

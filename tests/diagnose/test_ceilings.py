@@ -141,3 +141,10 @@ def test_a_lone_sensor_that_keeps_only_its_lowest_band_is_deaf():
     seconds = iter(np.split(signal.sosfilt(deaf, whole) + 0.003 * whole[:, ::-1], 20, axis=1))
     run.spoil = lambda _: next(seconds)
     assert run.go(20).active - {"unwatched"} == {"sensor"}
+
+
+@pytest.mark.parametrize(("alone_s", "alarms"), [(10, set()), (0, {"stall"})])
+def test_a_steady_line_is_a_stall_cell_only_if_it_comes_with_the_flow_noise(alone_s, alarms):
+    run = add(learnt(), tone(0.7 * DESIGN.rpm / 60, 2.2)).go(alone_s)
+    run.fan.flow = 2.5
+    assert run.go(40).active == alarms

@@ -102,3 +102,12 @@ def test_a_tachometer_that_agrees_with_the_drive_outweighs_a_slower_neighbour():
     run.plant["speed_rpm"] = DESIGN.rpm
     run.spoil = lambda samples: np.vstack((neighbour.read(RATE_HZ), samples[2:]))
     assert "stopped" not in run.go(14).active and run.frames[-1].rpm == pytest.approx(DESIGN.rpm, rel=0.01)
+
+
+@pytest.mark.parametrize(("left", "alarms"), [(0.44, {"unbalance"}), (0.05, set())])
+def test_a_logged_balancing_is_believed_only_if_the_level_has_fallen(left, alarms):
+    run = learnt()
+    run.fan.set_fault("unbalance", 0.44)
+    assert run.go(12).active == {"unbalance"}
+    log(run, "balancing").fan.set_fault("unbalance", left)
+    assert run.go(16).active == alarms

@@ -69,3 +69,13 @@ def test_a_surge_from_the_start_is_stall_and_is_not_learnt():
     assert site.go(60, lambda: "stall" in site.active)
     site.machine.set_fault("surge", 0)
     assert site.go(90, lambda: not site.has_alarms())
+
+
+def test_a_neighbour_at_half_the_speed_is_not_the_shaft_although_it_gets_the_fans_harmonics():
+    beside = fan(lines=HEALTHY | {5: 0.3}).lines({0.5: 3.4, 1.5: 0.5})
+    assert after([beside], blades=9).rpm == pytest.approx(1480, rel=2e-3)
+
+
+def test_without_blades_a_faster_line_is_not_the_shaft_of_a_fan_that_has_become_quieter():
+    neighbour = fan(1150, noise_g=0.014, lines={1: 3, 2: 0.6, 3: 0.3})
+    assert after([fan(900, noise_g=0.018), neighbour]).rpm is None

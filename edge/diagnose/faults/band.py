@@ -85,13 +85,6 @@ def _is_gone(sensor: Sensor, measured: BandLevel) -> bool:
 def _finding(sensor: Sensor, measured: BandLevel) -> Finding:
     """A blast or a blow makes noise and no lines, so only noise waits for one to pass."""
     band, level = measured.band, measured.level or 0
-    low, high = band.hz or band.orders or (0, 0)
-    against = "the level up to which it is harmless" if band.harmless_up_to else "its limit"
-    evidence = (
-        f"{band.name}: the {band.quantity} from {low:g} to {high:g}{' Hz' if band.hz else '×'} is"
-        f" {'at least ' * sensor.channel.clipped}{number(level)} {band.unit} RMS, against {against},"
-        f" {band.levels[0]:g}. It is largest at {measured.peak_hz:.1f} Hz."
-    )
     in_lines = measured.tones >= DEADBAND * band.levels[0]
     is_high = band.quantity == "envelope" or measured.peak_hz >= HIGH_OCTAVES_HZ
     cause = passing_cause(sensor, is_high and not in_lines, 0 if in_lines or is_high else np.inf)
@@ -99,7 +92,7 @@ def _finding(sensor: Sensor, measured: BandLevel) -> Finding:
         KIND,
         KIND,
         "physics",
-        evidence,
+        _evidence(sensor, measured),
         sensor.name,
         "severe" if band.limits and level >= band.limits[1] else "marked",
         measured.strength,
@@ -108,6 +101,17 @@ def _finding(sensor: Sensor, measured: BandLevel) -> Finding:
         round_s=ROUND_S if not cause or cause.comes_in_rounds(sensor) else 0.0,
         advice=band.advice,
         band=band.tag,
+    )
+
+
+def _evidence(sensor: Sensor, measured: BandLevel) -> str:
+    band = measured.band
+    low, high = band.hz or band.orders or (0, 0)
+    against = "the level up to which it is harmless" if band.harmless_up_to else "its limit"
+    return (
+        f"{band.name}: the {band.quantity} from {low:g} to {high:g}{' Hz' if band.hz else '×'} is"
+        f" {'at least ' * sensor.channel.clipped}{number(measured.level or 0)} {band.unit} RMS,"
+        f" against {against}, {band.levels[0]:g}. It is largest at {measured.peak_hz:.1f} Hz."
     )
 
 

@@ -12,6 +12,7 @@ from edge.diagnose.measure import FLOW, ISO_LOW_HZ, LOW_FLOOR
 from edge.diagnose.sensor import NEIGHBOUR_SHARE, Claim, Sensor
 from edge.diagnose.speed.estimates import Confidence
 from edge.diagnose.speed.noise import INTACT, LOST
+from edge.diagnose.speed.tracking import SLOWED_LEVEL
 from edge.dsp.levels import LOWEST_HZ
 from edge.dsp.shaft import PROMINENT, between_bins
 from edge.dsp.spectra import Floats, noise_quantile
@@ -96,16 +97,21 @@ def deafness(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
     """A broad band is far under its reference, on a fan that is known to run.
 
     A quieter mine lowers the noise below the bearings' band too, but leaves the fan's own 1× line.
-    Bursts make the noise between them read low.
+    Bursts make the noise between them read low. Noise that is still falling is a coasting fan's.
     """
     speed, moments = sensor.speed, sensor.channel.moments
-    even = INTACT * moments.roughness < moments.usual_roughness
+    even = INTACT * moments.roughness < moments.usual_roughness and not _is_falling(sensor)
     told = speed.estimate.confidence == Confidence.COUNTED or speed.estimate.commanded_hz
     bands = 3 if speed.trusted and speed.estimate.confidence == Confidence.CERTAIN else 2
     if not (even and speed.settled and (told or any(is_intact(each, bands) for each in (sensor, *others)))):
         return
     if lost := _lost_bands(sensor, LOST):
         yield Claim("detached", sensor.name, frozenset(), lost)
+
+
+def _is_falling(sensor: Sensor) -> bool:
+    latest = sensor.record.recent.latest
+    return len(latest) > 1 and sensor.channel.envelope < SLOWED_LEVEL * latest[-2][1]
 
 
 def is_intact(sensor: Sensor, bands: int = 2) -> bool:

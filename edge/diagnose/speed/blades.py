@@ -75,6 +75,10 @@ def blade_passes(config: Config, tracker: Tracker, expected_hz: float) -> BladeP
     own, *others = (
         _likeliest(found, rotor, shafts_hz) for found, rotor in zip(candidates, rotors, strict=True)
     )
+    return _compared(own, others, noise)
+
+
+def _compared(own: BladePass | None, others: Sequence[BladePass | None], noise: Noise) -> BladePasses:
     plain = (each for each in others if each and each.height >= PLAIN_SHAFT)
     other = max(plain, key=lambda each: each.velocity, default=None)
     return BladePasses(None if own and other and _is_faint(own, other, noise) else own, other)

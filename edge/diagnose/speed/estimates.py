@@ -9,7 +9,7 @@ from edge.acquire.windows import FASTEST_SHARE
 from edge.config import Config
 from edge.diagnose.frames import Frame, Speeds
 from edge.diagnose.speed import search as shaft
-from edge.diagnose.speed.blades import HELD_SPEED, blade_passes
+from edge.diagnose.speed.blades import HELD_SPEED, BladePass, blade_passes
 from edge.diagnose.speed.noise import Noise
 from edge.diagnose.speed.search import SAME_SPEED, has_fundamental, is_same_speed
 from edge.diagnose.speed.tracking import Seen, Tracker
@@ -132,12 +132,8 @@ class SpeedEstimator:
         if not self.config.rotors:
             return self._by_vibration(told, tracker)
         own, other = blade_passes(self.config, tracker, told.commanded_hz or tracker.last.hz)
-        # A ramp smears one rotor's line sooner than another's, so the other must hold its speed.
-        # The first frame is believed, as `check` and a short recording have no second one.
-        last_hz = self._other_hz
-        steady = other and (last_hz is None or abs(other.shaft_hz - last_hz) < HELD_SPEED * other.shaft_hz)
-        self._other_hz = other.shaft_hz if other else 0.0
-        self._lost_blade_pass = not own and bool(steady or self._lost_blade_pass)
+        steady = self._holds_its_speed(other)
+        self._lost_blade_pass = not own and (steady or self._lost_blade_pass)
         if self._lost_blade_pass:
             return replace(told, blade_pass="lost")
         if not own:
@@ -148,6 +144,16 @@ class SpeedEstimator:
         confidence = Confidence.CERTAIN if own.shaft_height >= PROMINENT else Confidence.LIKELY
         found = replace(told, hz=rotation.hz, confidence=confidence, rotation=rotation, blade_pass="heard")
         return _against_the_drive(_with_vibration(found, rotation.hz), tracker.noise)
+
+    def _holds_its_speed(self, other: BladePass | None) -> bool:
+        """A ramp smears one rotor's line sooner than another's, so only a steady one shows that ours is gone.
+
+        The first frame is believed, as `check` and a short recording have no second one.
+        """
+        last_hz, self._other_hz = self._other_hz, other.shaft_hz if other else 0.0
+        return bool(other) and (
+            last_hz is None or abs(self._other_hz - last_hz) < HELD_SPEED * self._other_hz
+        )
 
     def _by_vibration(self, told: Estimate, tracker: Tracker) -> Estimate:
         last_hz, nominal_hz, ratio = tracker.last.hz, tracker.nominal_hz, tracker.ratio

@@ -27,17 +27,21 @@ def find_motor(config: Config, channels: Sequence[Measured], fan_hz: float) -> M
     motor = Motor(machine.motor_ratio * fan_hz)
     if machine.fan_pulley_mm and channels:
         search = ShaftSearch([each.spectrum for each in own or channels], machine, 0)
-        # A neighbour may be plainer than the motor, so the narrow range is searched first.
-        if not ((comb := search.near(motor.hz, BELT_CREEP)) and 1 in comb.harmonics):
-            comb = search.near(motor.hz, BELT_SLIP)
-        # The fan's harmonics come through the belts, and may be plainer than the motor's.
-        if comb and abs(math.remainder(comb.hz / fan_hz, 1)) > MOTOR_SLIP / 2:
-            motor = Motor(comb.hz, found=len(own) < len(channels))
+        if hz := _behind_the_belts(search, motor.hz, fan_hz):
+            motor = Motor(hz, found=len(own) < len(channels))
     if not machine.poles:
         return motor
     field_hz = machine.poles / 2 * motor.hz
     on_line = (hz for hz in supplies_hz(machine) if 1 < hz / field_hz < 1 + MOTOR_SLIP)
     return motor._replace(supply_hz=_drives_hz(own or channels, field_hz) or next(on_line, None))
+
+
+def _behind_the_belts(search: ShaftSearch, expected_hz: float, fan_hz: float) -> float | None:
+    # A neighbour may be plainer than the motor, so the narrow range is searched first.
+    if not ((comb := search.near(expected_hz, BELT_CREEP)) and 1 in comb.harmonics):
+        comb = search.near(expected_hz, BELT_SLIP)
+    # The fan's harmonics come through the belts, and may be plainer than the motor's.
+    return comb.hz if comb and abs(math.remainder(comb.hz / fan_hz, 1)) > MOTOR_SLIP / 2 else None
 
 
 def _drives_hz(channels: Sequence[Measured], field_hz: float) -> float | None:

@@ -309,15 +309,21 @@ class RunState:
         runs = self.speed.state != "stopped" and (driven or (absent and not all_quiet))
         if plant.running is False or runs:
             absent |= {STOPPED}
-        on_a_ramp = self.speed.state == "unknown" and step.time_s - self._moved_s < START_S
-        if reason or self.speed.moving or on_a_ramp:
+        if reason or self._may_be_on_a_ramp(step.time_s):
             # One sensor of a fan that stands or coasts hears far less than another.
             findings = tuple(finding for finding in findings if finding.severity != "quiet")
-        if reason and not (plant.awaits_command or step.time_s - self._commanded_s < START_S):
+        if reason and not self._is_starting(step.time_s, plant):
             findings += (
                 Finding("stopped", "stopped", "sensors", reason, wait_s=self._wait_s(reason, plant)),
             )
         return Assessment(step.witness, step.time_s, step.span_s, findings, absent)
+
+    def _is_starting(self, time_s: float, plant: PlantValues) -> bool:
+        return plant.awaits_command or time_s - self._commanded_s < START_S
+
+    def _may_be_on_a_ramp(self, time_s: float) -> bool:
+        """A steep ramp hides the shaft's lines."""
+        return self.speed.moving or (self.speed.state == "unknown" and time_s - self._moved_s < START_S)
 
     def _wait_s(self, reason: str, plant: PlantValues) -> float | None:
         """One frame alone may be mistaken."""

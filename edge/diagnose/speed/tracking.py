@@ -59,12 +59,16 @@ class Tracker:
         return self.noise.rolling < SLOWED_LEVEL * self.last.rolling
 
     def find(self, commanded_hz: float | None) -> Comb | None:
+        return self._near_the_drives(commanded_hz) if commanded_hz else self._from_the_last()
+
+    def _from_the_last(self) -> Comb | None:
+        holds = self.last.hz and not self.has_slowed and self.noise.is_intact(self.last.hz)
+        held = self.search.in_part(self.last.hz * self.ratio) if holds else None
+        found = self._anywhere(self.nominal_hz or self.last.hz, self.last.hz)
+        return found if found and self._is_the_fan(found, held, self.last.hz) else held
+
+    def _near_the_drives(self, commanded_hz: float) -> Comb | None:
         """The drive's speed is searched first, because a neighbour may be plainer than the fan."""
-        if not commanded_hz:
-            holds = self.last.hz and not self.has_slowed and self.noise.is_intact(self.last.hz)
-            held = self.search.in_part(self.last.hz * self.ratio) if holds else None
-            found = self._anywhere(self.nominal_hz or self.last.hz, self.last.hz)
-            return found if found and self._is_the_fan(found, held, self.last.hz) else held
         told_hz = commanded_hz * self.ratio
         if has_fundamental(near := self.search.near(told_hz, SAME_SPEED)):
             return near
