@@ -90,7 +90,7 @@ def shelve_in_turn(plant, scada, count):
     """Makes `count` events while the server may not send any. They then come at once."""
     scada.call("publishing", enabled=False)
     for _ in range(count // 2):
-        for request in (Request("shelve", "ball", 60), Request("unshelve", "ball")):
+        for request in (Request("shelve", "ball", 86_400), Request("unshelve", "ball")):
             plant.server.alarm(*plant.journal.grant(request, time.time()), None)
     assert scada.write("commands/acknowledge", "UInt32", 0) == "Good"  # answered after the events
     scada.call("publishing", enabled=True)
