@@ -1,4 +1,4 @@
-"""Each folder here is what a release stored of a simulated, unbalanced fan. Never remake one."""
+"""Each folder here is what a release stored of a simulated fan with a fault. Never remake one."""
 
 import csv
 import io
@@ -14,6 +14,7 @@ from edge.formats import open_recording
 from edge.records import ProcessValue
 from edge.store import spectra
 from edge.store.backlog import Backlog
+from edge.store.baseline import read_baseline
 from edge.store.folder import claim, owner
 from edge.store.journal import Journal
 from edge.store.maintenance import read_log
@@ -135,25 +136,50 @@ def test_an_upgrade_keeps_the_active_alarm_and_sends_only_what_was_unsent(
     folder = shutil.copytree(release, tmp_path / "state")
     (before,) = (alarm for alarm in fanwatch("alarms", "--state", folder, "--json").json if alarm["active"])
     fanwatch("alarms", "ack", "blade_pass", "--state", folder)
+    unsent = [("outer_race", "updated")] if release.name == "0.2.0" else []
+    unsent += [("blade_pass", change) for change in ("raised", "cleared", "acknowledged")]
     received = mosquitto.subscribe("+/+/alarms/+").messages
     fan, run = SimulatedFan(3), Run(SETTINGS | {"name": "north", "mqtt": {"url": mosquitto.url}})
     fan.set_fault("outer_race", 0.6)
 
     def script():
-        wait_for(lambda: len(received) > 3)
+        wait_for(lambda: len(received) >= 4)
         yield run.after(15)
         assert run.context.health().problem is None
 
     run.play(folder, script(), source=endless(fan))
 
     sent = [payload for message in received if (payload := json.loads(message.payload))["seq"]]
-    assert [(each["kind"], each["change"]) for each in sent[:3]] == [
-        ("blade_pass", change) for change in ("raised", "cleared", "acknowledged")
-    ]
+    assert [(each["kind"], each["change"]) for each in sent[: len(unsent)]] == unsent
     # This broker is new, so it is told how the active alarm stands. The alarm is not raised again.
-    assert {(each["kind"], each["since"], each["active"]) for each in sent[3:]} == {
+    assert {(each["kind"], each["since"], each["active"]) for each in sent[len(unsent) :]} <= {
         ("outer_race", before["since"], True)
     }
+    assert "outer_race" in {each["kind"] for each in sent}
+
+
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+def test_an_upgrade_keeps_the_baseline_the_running_hours_and_the_damage(version, tmp_path):
+    """The fan had run for 193 s, of which 150 s were healthy. It now runs with its bearing as bad as ever."""
+    folder = shutil.copytree(Path(__file__).parent / "upgrade" / version, tmp_path / "state")
+    fan, run = SimulatedFan(4), Run(SETTINGS | {"name": "north"})
+    fan.set_fault("outer_race", 0.6)
+
+    def script():
+        yield run.after(20)
+        health = run.context.health()
+        assert (health.watched, health.problem, health.worst_alarm) == (True, None, "outer_race")
+        assert (health.active_alarms, health.severity) == (1, "marked")
+
+    run.play(folder, script(), source=endless(fan))
+
+    assert {each["change"] for each in run.alarms} <= {"updated"}
+    record = StoredRecord(folder).record
+    assert 3600 * record.running_h == pytest.approx(193 + 20, abs=6)
+    assert (bool(record.sensors["de"].damage), bool(record.sensors["nde"].damage)) == (True, False)
+    (state,) = read_baseline(folder / "baseline.json").states
+    limits = state.limits()["de [m/s2]"]
+    assert limits["acceleration up to 6.4 kHz"]["usual"] == pytest.approx(1.5, rel=0.02)
 
 
 @pytest.mark.parametrize("release", RELEASES[:1])
