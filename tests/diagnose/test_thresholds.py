@@ -4,7 +4,6 @@ For a ratio just over 1, that is a tenth of its excess over 1. For a share near 
 rest. The envelope's numbers and the ceilings of the harmless causes have files of their own.
 """
 
-
 import numpy as np
 import pytest
 
