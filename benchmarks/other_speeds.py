@@ -32,8 +32,8 @@ def uestc() -> Dataset:
     return dataset_from_arrays(recordings, labels, 20_000, rpm=rpms, conditions=rpms)
 
 
-def simulated() -> Dataset:
-    runs, recordings = list(product(("normal", "normal", *FAULTS), (990, 740))), []
+def simulated(slower_rpm: float = 740) -> Dataset:
+    runs, recordings = list(product(("normal", "normal", *FAULTS), (OTHER_FAN.rpm, slower_rpm))), []
     for place, (label, rpm) in enumerate(runs):
         fan = SimulatedFan(7, rpm=rpm, design=OTHER_FAN)
         fan.read(1000 * (place + 1))
@@ -72,4 +72,6 @@ if __name__ == "__main__":
                 show(f"{name}, {recipe}", dataset, recipe, split)
             with patch("edge.features.entropy.curve", return_value=np.zeros(20)):
                 show(f"{name}, robust without entropy", dataset, "robust", split)
+    for slower_rpm in (850, 570):
+        show(f"simulated, {slower_rpm} rpm, robust", simulated(slower_rpm), "robust")
     unmet_faults(datasets["UESTC"])

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime
 from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -35,6 +36,13 @@ def record(path, samples, **about):
 def speeds(samples, size, **choices):
     blocks = (Block(STREAM, at, samples[:, at : at + size]) for at in range(0, samples.shape[1], size))
     return [window.rpm for window in cut_windows(blocks, [0], **choices)]
+
+
+@pytest.fixture(scope="module")
+def rub_model():
+    labels = ["normal", "rub"]
+    dataset = dataset_from_arrays([signal(label, 0) for label in labels], labels, 12_000)
+    return Classifier(model_of(dataset, classifier="logistic"))
 
 
 def test_windows_follow_the_tachometer_at_any_block_size():
@@ -148,6 +156,28 @@ def test_uestc_is_named_at_the_other_speed(unpacked):
     rpms = [int(path.name.split("_")[1]) for path in paths]
     summary = evaluate(dataset_from_arrays(arrays, labels, 20_000, rpm=rpms, conditions=rpms))[0].summary()
     assert summary["right"] >= 0.9 and summary["wrong"] <= 0.02 and summary["healthy_wrong"] <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("best", "distances", "speed_ratio", "verdict"),
+    [
+        (1, (2, 1.3), 1, "unknown"),
+        (1, (2, 1.3), 1.17, "rub"),
+        (1, (2, 1.3), 1 / 1.17, "rub"),
+        (1, (3, 2.0), 1.5, "unknown"),
+        (1, (0.8, 0.9), 1, "rub"),
+        (1, (0.8, 0.9), 1.5, "unknown"),
+        (0, (0.9, 0.8), 1.5, "normal"),
+        (0, (1.3, 2), 1.17, "unknown"),
+    ],
+)
+def test_a_new_speed_gives_a_fault_more_room_if_it_is_the_nearest_class(
+    rub_model, monkeypatch, best, distances, speed_ratio, verdict
+):
+    outputs = np.eye(2)[[best]], rub_model.metadata.novelty_limit * np.array([distances])
+    monkeypatch.setattr(rub_model, "_session", SimpleNamespace(run=lambda *_: outputs))
+    below_any_ceiling = np.array(rub_model.metadata.healthy_ceiling) - 1
+    assert rub_model.judge(below_any_ceiling, speed_ratio).fault == verdict
 
 
 def test_the_rotors_tones_are_followed_to_another_speed():

@@ -30,9 +30,13 @@ from edge.shipped import MODELS
 
 MAX_MODEL_BYTES = 2**27
 LEAST_CONFIDENCE = 0.5
-SPEED_DRIFT = 4.0
-"""How fast a class moves away as the speed changes: in novelty limits, for a factor of e in speed."""
-HEALTHY_SPEED_DRIFT = 2.0
+SPEED_DRIFT = 6.5
+"""How a class's squared distance grows with the speed: in squared novelty limits, for a factor of e.
+
+Resonances make the features wander, so the distance grows with the root of a change. On CWRU, two and three
+steps of load move a class 1.43 and 1.73 times as far as one step.
+"""
+HEALTHY_SPEED_DRIFT = 1.6
 """The same rate for `normal`. It gets less room, so that an unknown fault is seldom called `normal`."""
 CLEARLY_NEARER = 0.85
 """At a new speed, a less likely vector is judged only if its distance is under this share of the other's."""
@@ -162,14 +166,11 @@ class Classifier:
             return None
         about = self.metadata
         confidence, distance = self._session.run(_OUTPUTS, {"features": features[None]})
-        best = confidence.argmax()
+        best = int(confidence.argmax())
         guess, sure = about.classes[best], confidence.item(best)
         details = confidence[0], speed_ratio != 1
-        drift = HEALTHY_SPEED_DRIFT if guess.fault == "normal" else SPEED_DRIFT
-        limit = about.novelty_limit * math.hypot(1, drift * math.log(speed_ratio))
-        familiar = distance.item(best) <= limit and sure >= LEAST_CONFIDENCE
         clear = [line for line in about.lines if features.item(line.column) >= line.limit]
-        if familiar:
+        if sure >= LEAST_CONFIDENCE and self._is_near(best, distance[0], speed_ratio):
             vetoed = any(line.fault != guess.fault and features[line.column] > line.veto for line in clear)
             # A distance over all the features hardly changes when only one band has grown.
             grown = guess.fault == "normal" and (features > self._ceiling).any()
@@ -183,6 +184,19 @@ class Classifier:
 
     def features(self, window: Window) -> Samples:
         return self.recipe.vector(window, **self.metadata.settings)
+
+    def _is_near(self, best: int, distances: Samples, speed_ratio: float) -> bool:
+        """At a new speed, the limit is so wide that it takes in other classes.
+
+        A fault must then also be the nearest one, or a healthy window could get its name.
+        """
+        classes = self.metadata.classes
+        fault = classes[best].fault
+        if speed_ratio != 1 and fault not in ("normal", classes[distances.argmin()].fault):
+            return False
+        drift = HEALTHY_SPEED_DRIFT if fault == "normal" else SPEED_DRIFT
+        room = math.sqrt(1 + drift * abs(math.log(speed_ratio)))
+        return distances.item(best) <= room * self.metadata.novelty_limit
 
     def _check_fit(self) -> None:
         """Find out now, and not at the first window, whether recipe, graph and metadata fit together."""
