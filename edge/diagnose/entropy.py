@@ -26,19 +26,8 @@ class Entropy:
     """
 
     def __init__(self, config: Config, frame: Frame, baseline: Baseline, point: Point, settled: bool) -> None:
-        stream, model = frame.model_stream or frame.stream, config.model
-        rate_hz = stream.rate_hz if frame.model_stream else min(stream.rate_hz, WINDOW_RATE_HZ)
-        names = ", ".join(sorted(channel.name.casefold() for channel in stream.accelerometers))
-        fed_to = f" for {PurePath(model.file).stem} {model.channels or ''}".rstrip() if model.file else ""
-        self.subject = Subject(f"entropy of {names}{fed_to} at {rate_hz:.0f} Hz")
-        self.point, state = point, baseline.state_at(point) if settled else None
-        whole = (
-            frame.entropy is not None
-            and frame.entropy.min() > 0
-            and all(each.trusted for each in frame.sensors)
-        )
-        curve = frame.entropy.tolist() if frame.entropy is not None and whole else []
-        self.values = {Feature("entropy", scale): value for scale, value in enumerate(curve, 1)}
+        self.subject, self.point, self.values = _subject(config, frame), point, _values(frame)
+        state = baseline.state_at(point) if settled else None
         self._bands = state.bands(self.subject) if state else {}
         checks = (check(f, value, self._bands[f]) for f, value in self.values.items() if f in self._bands)
         furthest = max(checks, key=lambda each: each.strength, default=None)
@@ -52,22 +41,29 @@ class Entropy:
 
     def report(self, findings: Findings, sensors: Sequence[Sensor], may_clear: bool) -> None:
         """The first sensor carries the check, so that the rules can claim it."""
-        left = [
-            each for feature, each in self.checks.items() if sensors and feature not in sensors[0].claimed
-        ]
-        if left and left[0].exceeded:
-            evidence, severity = words.of_entropy(left[0]), worst(map(velocity_severity, sensors))
-            findings.found.append(
-                Finding(
-                    "anomaly",
-                    "unknown",
-                    "baseline",
-                    evidence,
-                    None,
-                    severity,
-                    left[0].strength,
-                    wait_s=PASSING_S,
-                )
+        unclaimed = (each for each in self.checks.values() if each.feature not in sensors[0].claimed)
+        left = next(unclaimed, None) if sensors else None
+        if left and left.exceeded:
+            evidence, severity = words.of_entropy(left), worst(map(velocity_severity, sensors))
+            finding = Finding(
+                "anomaly", "unknown", "baseline", evidence, None, severity, left.strength, wait_s=PASSING_S
             )
-        elif may_clear and self.values and not (left and left[0].strength >= DEADBAND):
+            findings.found.append(finding)
+        elif may_clear and self.values and not (left and left.strength >= DEADBAND):
             findings.rule_out(["anomaly"], None, "baseline")
+
+
+def _subject(config: Config, frame: Frame) -> Subject:
+    """Names all that shapes the curve, so that a band is never used for other channels or another rate."""
+    stream, model = frame.model_stream or frame.stream, config.model
+    rate_hz = stream.rate_hz if frame.model_stream else min(stream.rate_hz, WINDOW_RATE_HZ)
+    names = ", ".join(sorted(channel.name.casefold() for channel in stream.accelerometers))
+    fed_to = f" for {PurePath(model.file).stem} {model.channels or ''}".rstrip() if model.file else ""
+    return Subject(f"entropy of {names}{fed_to} at {rate_hz:.0f} Hz")
+
+
+def _values(frame: Frame) -> dict[Feature, float]:
+    """There are none unless every sensor is trusted, because the curve pools them all."""
+    if frame.entropy is not None and frame.entropy.min() > 0 and all(each.trusted for each in frame.sensors):
+        return {Feature("entropy", scale): value for scale, value in enumerate(frame.entropy.tolist(), 1)}
+    return {}
