@@ -9,6 +9,7 @@ from typer import Argument, Option, Typer
 
 from edge.cli import options
 from edge.cli.output import print_json
+from edge.config.labels import usual_label
 from edge.errors import ConfigError, RecordingError
 
 app = Typer()
@@ -95,11 +96,11 @@ def record(
 
 def labelling(label: str | None, severity: str | None, condition: str | None) -> dict[str, str]:
     """A labelled file's properties. What `train` would refuse later is refused now."""
-    from edge.train.manifest import make_entry, spelt_alike
+    from edge.train.manifest import make_entry
 
     given = {"label": label, "severity": severity, "condition": condition}
-    (entry,) = spelt_alike([make_entry("the options", {"file": "-", **given})])
-    if entry.label == "unknown":
+    make_entry("the options", {"file": "-", **given})
+    if label and usual_label(label) == "unknown":
         raise ConfigError("--label unknown: a model says that of what it never met; choose another word")
     return {name: word for name, word in given.items() if word}
 

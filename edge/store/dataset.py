@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edge.alarms.events import AlarmEvent, iso_utc
 from edge.config.kinds import MACHINE_FAULTS, NAMED_FAULTS
+from edge.config.labels import usual_label
 from edge.errors import ConfigError, StateError
 from edge.formats import open_recording
 from edge.records import Block
@@ -47,7 +48,8 @@ def _examples(folder: Path) -> Iterator[tuple[Capture, str, float]]:
     real = [events for events in alarms.values() if events[-1].review != "false"]
     false_ids = {event.id for events in alarms.values() if events[-1].review == "false" for event in events}
     stored = captures.listed(folder)
-    given = {each: label for each in stored if each.kind == MANUAL and (label := _labelling(each)["label"])}
+    typed = {each: _labelling(each)["label"] for each in stored if each.kind == MANUAL}
+    given = {each: usual_label(label) for each, label in typed.items() if label}
     # A fault that a user has seeded may raise no alarm, so the lack of one then proves no health.
     faulty_from_s = min((each.utc_s for each, label in given.items() if label != "normal"), default=math.inf)
     for capture in stored:

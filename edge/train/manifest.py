@@ -8,14 +8,11 @@ from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from edge.config.kinds import NAMED_FAULTS
+from edge.config.labels import spelling_key, usual_label
 from edge.diagnose.classifier.metadata import Text
 from edge.errors import RecordingError
 from edge.formats import find_recordings
 from edge.formats.tables import read_table
-
-_SPELLINGS = {name.replace("_", ""): name for name in (*NAMED_FAULTS, "normal", "unknown")}
-_SPELLINGS |= {"healthy": "normal", "good": "normal", "ok": "normal", "imbalance": "unbalance"}
 
 
 def _number(cell: Any) -> Any:
@@ -72,13 +69,11 @@ def list_folder(folder: Path) -> list[Entry]:
 
 def spelt_alike(entries: list[Entry]) -> list[Entry]:
     """`Inner race` is a fault fanwatch knows. Words differing in case or spacing take the first's form."""
-    forms: dict[tuple[str, str], str] = {("label", key): name for key, name in _SPELLINGS.items()}
+    forms: dict[tuple[str, str], str] = {}
 
     def form(column: str, word: str) -> str:
-        key = re.sub(r"(?<=\d),(?=\d)", ".", normalize("NFKC", word).casefold().rstrip("."))
-        return forms.setdefault(
-            (column, re.sub(r"\s|(?<=[^\W\d])[_-](?=[^\W\d])", "", key)), normalize("NFC", word)
-        )
+        word = usual_label(word) if column == "label" else word
+        return forms.setdefault((column, spelling_key(word)), normalize("NFC", word))
 
     columns = ("label", "severity", "condition", "bearing")
     return [

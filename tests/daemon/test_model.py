@@ -217,9 +217,11 @@ def test_a_labelled_capture_becomes_part_of_a_dataset(tmp_path, models, fanwatch
     def script(run):
         yield run.after(6)
         assert "choose another word" in fanwatch("capture", "--label", "Unknown", *config).err
+        yield from run.meanwhile(fanwatch, "capture", "--label", "Healthy", *config)
         yield from run.meanwhile(fanwatch, "capture", "--label", "rub", "--condition", "full load", *config)
 
     play(tmp_path, models["right"], fan_with("normal"), script)
     assert fanwatch("history", "dataset", tmp_path / "set", *config).code == 0
     labelled = {(each.label.fault, each.entry.condition) for each in load_dataset(tmp_path / "set").examples}
     assert labelled - {("normal", None)} == {("rub", "full load")}
+    assert [path.parent.name for path in sorted(tmp_path.glob("set/*/*manual*"))] == ["normal", "other_fault"]
