@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from edge.config.loading import as_config
 from edge.config.rig import Sensor
 from edge.errors import ConfigError, RecordingError
 from edge.features import settling
+from edge.formats import Recording
 from edge.formats.contents import refusing
 from edge.formats.rates import RATES_HZ
 from edge.records import MAX_CHANNELS, WINDOW_RATE_HZ, Block
@@ -34,6 +35,19 @@ __all__ = ["Dataset", "dataset_from_arrays", "load_dataset"]
 MAX_RECORDINGS = 20_000
 _WINDOWS_FOR_SPEED = 12
 _SPEEDS_AGREE = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class _Listing:
+    """A dataset's recordings, and the defaults of its rig. `from_folders` if folders gave the labels."""
+
+    name: str
+    entries: Sequence[Entry]
+    from_folders: bool = False
+    channels: tuple[str, ...] = ()
+    model_rate_hz: float | None = None
+    orders: Orders | None = None
+    credit: str | None = None
 
 
 def load_dataset(
@@ -62,26 +76,18 @@ def load_dataset(
     config = override(with_bearing(config, bearing, orders), machine={"rpm": rpm})
     wanted = _names(channels) or config.model.channels or tuple(sensor.name for sensor in config.channels)
     rate_hz, model_rate_hz = _rate("rate_hz", rate_hz), _rate("model_rate_hz", model_rate_hz)
-    name, path, credit, from_folders = str(source), Path(source).expanduser(), None, False
-    if name in cwru.SETS:
-        entries, credit = cwru.entries(name), cwru.CREDIT
-        model_rate_hz = model_rate_hz or WINDOW_RATE_HZ  # as in the papers
-    elif manifest := _manifest(path):
-        entries = read_manifest(manifest)
-        name = path.resolve().stem if path.is_file() else path.resolve().name
-    elif len({state for _, state, _ in qpzz.recordings(path)}) > 1:
-        entries = [Entry(file=file, label=state, condition=at) for file, state, at in qpzz.recordings(path)]
-        name, wanted = path.resolve().name, wanted or qpzz.CHANNELS
-    else:
-        entries, name, from_folders = list_folder(path), path.resolve().name, True
-    _check_count(source, len(entries))
-    if len(wanted) > MAX_CHANNELS:
+    listing = _listing(source)
+    _check_count(source, len(listing.entries))
+    if len(wanted := wanted or listing.channels) > MAX_CHANNELS:
         raise RecordingError(f"--channels: a model takes at most {MAX_CHANNELS}")
 
-    examples = [_survey(entry, wanted, rate_hz, unit, rpm, config, from_folders) for entry in entries]
+    examples = [
+        _survey(entry, wanted, rate_hz, unit, rpm, config, listing.from_folders) for entry in listing.entries
+    ]
     examples, names = leaks.same_sensors(_labelled(examples), chosen=bool(wanted))
-    known = _orders(config, names) or (CATALOGUE["6205"] if credit else None)
-    return Dataset(name, tuple(examples), names, leaks.one_rate(examples, model_rate_hz), known, credit)
+    model_rate_hz = leaks.one_rate(examples, model_rate_hz or listing.model_rate_hz)
+    known = _orders(config, names) or listing.orders
+    return Dataset(listing.name, tuple(examples), names, model_rate_hz, known, listing.credit)
 
 
 def dataset_from_arrays(
@@ -191,6 +197,20 @@ def _orders(config: Config, channels: Sequence[str]) -> Orders | None:
     return None
 
 
+def _listing(source: str | os.PathLike[str]) -> _Listing:
+    if (name := str(source)) in cwru.SETS:
+        entries, orders = cwru.entries(name), CATALOGUE["6205"]
+        return _Listing(name, entries, model_rate_hz=WINDOW_RATE_HZ, orders=orders, credit=cwru.CREDIT)
+    if manifest := _manifest(path := Path(source).expanduser()):
+        return _Listing(
+            path.resolve().stem if path.is_file() else path.resolve().name, read_manifest(manifest)
+        )
+    gears = [Entry(file=file, label=state, condition=at) for file, state, at in qpzz.recordings(path)]
+    if len({entry.label for entry in gears}) > 1:
+        return _Listing(path.resolve().name, gears, channels=qpzz.CHANNELS)
+    return _Listing(path.resolve().name, list_folder(path), from_folders=True)
+
+
 def _manifest(path: Path) -> Path | None:
     with refusing(path):
         if path.is_dir():
@@ -212,7 +232,6 @@ def _survey(
     """What the file says of itself fills a manifest's gaps, and outranks the name of its folder."""
     entry = entry.model_copy(update={"unit": entry.unit or unit})
     typed = {name.casefold(): name for name in channels}
-    distinct = list(typed)
     try:
         recording = open_entry(entry, [*typed.values()])
     except RecordingError:
@@ -224,21 +243,26 @@ def _survey(
     own, listed = {key: value for key, value in own.items() if value}, entry.model_dump(exclude_none=True)
     cells = listed | own if from_folders else own | listed
     entry = make_entry(str(entry.file), {"rpm": rpm or stream.rpm or config.machine.rpm} | cells)
-    signals = [stream.channels[distinct.index(name.casefold())] for name in channels]
-    signals = signals or list(stream.accelerometers)
-    if not signals or any(signal.quantity != "acceleration" for signal in signals):
-        held = ", ".join(f"{channel.name} is {channel.quantity}" for channel in stream.channels)
-        causes = [f"a model takes accelerometers alone, and {held}", *recording.notes[:3]]
-        raise RecordingError(f"{entry.file}: {'; '.join(causes)}")
+    names = _accelerometers(entry, recording, [list(typed).index(name.casefold()) for name in channels])
     with entry.file.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    names = tuple(signal.name for signal in signals)
     sensitivities = {name.casefold(): each.sensitivity_mv_g for name, each in _sensors(config, names).items()}
     example = Example(entry, names, stream.rate_hz, sha256, sensitivities_mv_g=sensitivities)
     example = _without_settling(example, recording.with_sensitivities(sensitivities).blocks())
     if stream.rows("tachometer"):
         return _with_tachometer(example, config.machine.pulses_per_turn, listed="rpm" in listed)
     return example
+
+
+def _accelerometers(entry: Entry, recording: Recording, rows: Sequence[int]) -> tuple[str, ...]:
+    """The names of the signals in those rows, or else of all the accelerometers."""
+    stream = recording.stream
+    signals = [stream.channels[row] for row in rows] or stream.accelerometers
+    if not signals or any(signal.quantity != "acceleration" for signal in signals):
+        held = ", ".join(f"{channel.name} is {channel.quantity}" for channel in stream.channels)
+        causes = [f"a model takes accelerometers alone, and {held}", *recording.notes[:3]]
+        raise RecordingError(f"{entry.file}: {'; '.join(causes)}")
+    return tuple(signal.name for signal in signals)
 
 
 def _without_settling(example: Example, blocks: Iterable[Block]) -> Example:
