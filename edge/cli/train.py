@@ -152,7 +152,7 @@ def evaluate(
     from edge.train import training
 
     settings = numbers(m=m, delay=delay, A=weight, scales=scales, keep=keep)
-    if model and (recipe or classifier or split or settings or bearing or orders or model_rate):
+    if model and any((recipe, classifier, split, settings, bearing, orders, model_rate)):
         raise ConfigError("--model is scored as it was saved; leave out the options that say how to train")
     saved, config = load_model(model) if model else None, load_config(config_file)
     names: Sequence[str] | None = options.split_channels(channels)
@@ -224,22 +224,30 @@ def show_progress(items: Iterable[Any], count: int, job: str) -> Iterable[Any]:
 
 
 def _rows(scores: Sequence["Score"]) -> tuple[list[str], list[list[str]]]:
-    """A few scores get a column each, as a terminal is narrow. Many get a row each."""
-    from edge.train.scores import HEADINGS, settings_text, share_text
+    """A few scores get a column each. Many, or those of different settings, get a row each."""
+    from edge.train.scores import HEADINGS, share_text
 
+    if len(scores) > _MOST_COLUMNS or any(score.settings != scores[0].settings for score in scores):
+        return _a_row_each(scores)
     summaries = [score.summary() for score in scores]
-    if len(scores) > _MOST_COLUMNS:
-        keys = "all_right", "accuracy", "wrong", "healthy_wrong"
-        shares = ([share_text(summary[key]) for key in keys] for summary in summaries)
-        header = [scores[0].title, *(HEADINGS[key] for key in keys)]
-        one_method = len({(score.recipe, score.classifier) for score in scores}) == 1
-        names = (settings_text(score.settings) if one_method else score.method for score in scores)
-        return header, [[name, *row] for name, row in zip(names, shares, strict=True)]
     header = ["", *(score.method for score in scores)]
     rows = [
         [heading, *(share_text(summary[key]) for summary in summaries)] for key, heading in HEADINGS.items()
     ]
     return header, [["Test", *(score.title for score in scores)], *rows]
+
+
+def _a_row_each(scores: Sequence["Score"]) -> tuple[list[str], list[list[str]]]:
+    """With only the main shares, as a terminal is narrow."""
+    from edge.train.scores import HEADINGS, settings_text, share_text
+
+    keys = "all_right", "accuracy", "wrong", "healthy_wrong"
+    one_method = len({(score.recipe, score.classifier) for score in scores}) == 1
+    rows = []
+    for score in scores:
+        name, summary = settings_text(score.settings) if one_method else score.method, score.summary()
+        rows.append([name, *(share_text(summary[key]) for key in keys)])
+    return [scores[0].title, *(HEADINGS[key] for key in keys)], rows
 
 
 def _notes(scores: Sequence["Score"]) -> list[str]:

@@ -52,7 +52,11 @@ def sections(table: pyarrow.Table) -> Iterator[Section]:
     order = mrmr(features, labels, MOST_RANKED)
     ranks = Table(("Rank", "Feature"), [(rank, names[column]) for rank, column in enumerate(order, 1)])
     caution = "This order rests on all the recordings. The evaluate command tests on recordings held out."
-    yield Section("The mRMR order", [ranks, caution])
+    parts: list[Table | str] = [ranks, caution]
+    if 0 < len(scales := curves.get("RCmvMAAPE", [])) < len(names):
+        among_scales = ", ".join(str(place + 1) for place in mrmr(features[:, scales], labels, MOST_RANKED))
+        parts.insert(1, f"RCmvMAAPE's scales alone, as the paper ranks them: {among_scales}.")
+    yield Section("The mRMR order", parts)
     scatters = [
         plots.scatter(
             f"{names[y]} against {names[x]}",

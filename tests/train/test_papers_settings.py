@@ -1,4 +1,5 @@
 import csv
+import re
 
 import numpy as np
 import pyarrow
@@ -39,12 +40,9 @@ def test_features_writes_a_row_for_each_window_and_the_papers_figures(fanwatch, 
     assert [float(rows[0][f"RCmvMAAPE {scale}"]) for scale in range(1, 7)] == pytest.approx(expected)
     report = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert all(title in report for title in ("Entropy against scale", "The mRMR order", "The best features"))
+    assert re.search(r"as the paper ranks them: (\d, ){5}\d\.", report)
 
-    assert [fanwatch(*words, tmp_path / name).code for name in ("t.parquet", "t.parquet", "t.csv")] == [
-        0,
-        0,
-        0,
-    ]
+    assert not any(fanwatch(*words, tmp_path / name).code for name in ("t.parquet", "t.parquet", "t.csv"))
     in_python = feature_table(tmp_path, settings={"m": 4, "A": 0.2, "scales": 6})
     assert parquet.read_table(tmp_path / "t.parquet").equals(in_python)
     parquet.write_table(pyarrow.table({"mine": [1]}), tmp_path / "mine.parquet")

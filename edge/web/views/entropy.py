@@ -21,10 +21,14 @@ _DRIFT_TAGS = [tag for tag in MACHINE_TAGS if tag.source.startswith("status.mode
 
 def view(request: ViewRequest) -> list[Section]:
     model = request.update.model
-    groups = [[ENTROPY_TAGS[scale - 1] for scale in TRENDED_SCALES], *([_DRIFT_TAGS] if model else [])]
-    trends = request.trends().figures(
-        groups, request.period(DAY_S), wide=0, trim=not request.choice.has_period
-    )
+    groups = {"RCmvMAAPE by scale": [ENTROPY_TAGS[scale - 1] for scale in TRENDED_SCALES]}
+    groups |= {"The model's drift": _DRIFT_TAGS} if model else {}
+    stored, period, trim = request.trends(), request.period(DAY_S), not request.choice.has_period
+    trends = [
+        replace(figure, title=title)
+        for title, tags in groups.items()
+        for figure in stored.figures([tags], period, wide=0, trim=trim)
+    ]
     return [
         Section("", [_curve(request, model)]),
         Section("The model", _verdicts(model) if model else ["No model is in use."]),
@@ -66,7 +70,9 @@ def _verdicts(model: ModelStatus) -> list[Part]:
         names, percent = [*map(words, model.confidences)], 100 * np.array([*model.confidences.values()])
         bars = plots.bars("Confidence in each class, latest window", "%", names, {"Confidence": percent})
         bars.layout["yaxis"]["range"] = 0, 100
-        parts.append(bars)
+        parts.append(
+            replace(bars, note="A window that is far from all classes is unknown, whatever these show.")
+        )
     return [*parts, _last_minute(model) if model.recent else "It has given no verdict in the last minute."]
 
 
