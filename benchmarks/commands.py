@@ -1,14 +1,20 @@
-"""Each command as a user waits for it, start-up included; then ten daemons on one broker."""
+"""Each command on a small and a large input, start-up included; then ten daemons on one broker.
+
+`python -m benchmarks.commands WORD...` times only the commands that begin with one of those words.
+"""
 
 import json
+import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.monitor import CWRU, start, write_fan
+from benchmarks.monitor import CWRU, start, write_block, write_fan, write_main_fan
 from benchmarks.running import FANWATCH
 from edge.cli.output import print_table
+from hwsim.rotor import Rotor, SupportMode
 from hwsim.standin import StandIn
 from testbed.mosquitto import Mosquitto
 from testbed.rig import rig, write_rig
@@ -19,7 +25,15 @@ COMMANDS = (
     "info long.tdms",
     "analyze short.tdms --config rig.toml",
     "analyze long.tdms --config rig.toml",
+    "analyze short.tdms --config rig.toml --explain",
+    "analyze long.tdms --config rig.toml --explain",
     "analyze short.tdms --config rig.toml --report out.html",
+    "proof-test healthy.tdms --config rig.toml",
+    "proof-test main.tdms --config main.toml",
+    "balance first10.tdms trial10.tdms --weight 300@90 --state short",
+    "balance first300.tdms trial300.tdms --weight 300@90 --state long",
+    "features small -o small.csv --rpm 1480",
+    "features large -o large.csv --rpm 1480",
     "replay short.tdms --config rig.toml --model sim-fan --speed max --state replayed",
     "replay long.tdms --config rig.toml --model sim-fan --speed max",
     "alarms --state replayed",
@@ -36,17 +50,35 @@ COMMANDS = (
 RECORDS = {105: "inner_race", 130: "outer_race", 118: "ball", 97: None}
 
 
-def commands(folder):
+def write_inputs(folder):
+    """The main fan has twelve sensors, and all else two. A dataset has a healthy and a faulty recording."""
     write_fan(folder / "short.tdms", 10, "outer_race")
+    write_fan(folder / "healthy.tdms", 10)
     write_fan(folder / "long.tdms", 600)
-    rows = []
+    write_main_fan(folder, 60)
+    for name, seconds in (("small", 10), ("large", 600)):
+        for fault in ("normal", "outer_race"):
+            (folder / name / fault).mkdir(parents=True)
+            write_fan(folder / name / fault / "run.tdms", seconds, None if fault == "normal" else fault)
+    rotor = Rotor([SupportMode(2200, 8)], (400, 0))
+    for seconds in (10, 300):
+        write_block(folder / f"first{seconds}.tdms", rotor.steady(seconds))
+        write_block(folder / f"trial{seconds}.tdms", rotor.steady(seconds, (300j, 0), 1))
+
+
+def timed(command, folder):
+    """Seconds by the clock and of processor time, and the exit code."""
+    began_s, used_s = time.perf_counter(), sum(os.times()[2:4])
+    code = subprocess.run([FANWATCH, *command.split()], cwd=folder, capture_output=True).returncode
+    return round(time.perf_counter() - began_s, 2), round(sum(os.times()[2:4]) - used_s, 2), code
+
+
+def commands(folder, chosen):
+    write_inputs(folder)
     with StandIn(settle_s=0) as device:
         write_rig(folder, rig(device.port))
-        for command in COMMANDS:
-            began_s = time.perf_counter()
-            code = subprocess.run([FANWATCH, *command.split()], cwd=folder, capture_output=True).returncode
-            rows.append((command, round(time.perf_counter() - began_s, 2), code))
-    print_table(("Command (10 s and 10 min of two channels)", "Seconds", "Exit"), rows)
+        rows = [(each, *timed(each, folder)) for each in COMMANDS if not chosen or each.split()[0] in chosen]
+    print_table(("Command", "Seconds", "CPU seconds", "Exit"), rows)
 
 
 def ten_daemons(folder):
@@ -67,5 +99,6 @@ def ten_daemons(folder):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as name:
-        commands(Path(name))
-        ten_daemons(Path(name, "ten"))
+        commands(Path(name), sys.argv[1:])
+        if not sys.argv[1:]:
+            ten_daemons(Path(name, "ten"))

@@ -92,22 +92,25 @@ def replay(words, windows=3000):
     return first_s, (used_s[1] - used_s[0]) / windows, memory_mb
 
 
+def write_block(path, block):
+    with writing_tdms(path, block.stream, datetime.now(UTC)) as writer:
+        writer.write(block)
+
+
 def write_fan(path, seconds, fault=None):
     fan = SimulatedFan(77)
     if fault:
         fan.set_fault(fault)
-    with writing_tdms(path, fan.stream, datetime.now(UTC)) as writer:
-        writer.write(Block(fan.stream, 0, fan.read(seconds * RATE_HZ)))
+    write_block(path, Block(fan.stream, 0, fan.read(seconds * RATE_HZ)))
 
 
-def write_main_fan(folder):
+def write_main_fan(folder, seconds=600):
     """Twelve sensors on bearings that are known only by their numbers. Returns the words for `replay`."""
     config = folder / "main.toml"
     channels = "".join(f'[[channels]]\nname = "s{number}"\n' for number in range(12))
     config.write_text(f'[machine]\nrpm = 742\nblades = 12\nbearing = "22234"\n{channels}')
     machine = SimulatedMachine(load_config(config))
-    with writing_tdms(folder / "main.tdms", machine.stream, datetime.now(UTC)) as writer:
-        writer.write(Block(machine.stream, 0, machine.read(600 * RATE_HZ)))
+    write_block(folder / "main.tdms", Block(machine.stream, 0, machine.read(seconds * RATE_HZ)))
     return [folder / "main.tdms", "--config", config]
 
 

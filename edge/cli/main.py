@@ -1,5 +1,6 @@
 """The `fanwatch` command."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -65,6 +66,8 @@ def prepare(
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
+    # A frame makes thousands of records that the next one frees, so the search for cycles can wait.
+    gc.set_threshold(10_000)
     choose_cache()
     start_logging()
 

@@ -133,9 +133,6 @@ class Monitor:
             # A full collection over the libraries' objects would hold up an alarm for 100 ms.
             gc.freeze()
             stack.callback(gc.unfreeze)
-            # A frame makes thousands of records that the next one frees. Searching them for cycles is waste.
-            stack.callback(gc.set_threshold, *gc.get_threshold())
-            gc.set_threshold(10_000)
             self.close = stack.pop_all().close
 
     def run(self, stop: Event) -> None:
