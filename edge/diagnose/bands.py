@@ -43,6 +43,8 @@ class BandLevel(NamedTuple):
 
 def band_levels(config: Config, channel: Measured, shaft_hz: float | None) -> tuple[BandLevel, ...]:
     """`shaft_hz` is None unless the speed is known."""
+    if not config.bands:
+        return ()
     envelope, levels = cache(lambda: _envelope(channel.spectrum)), []
     for band in (each for each in config.bands if each.is_on(channel.name)):
         if not channel.calibrated:

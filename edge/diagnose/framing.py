@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 
@@ -60,7 +61,7 @@ class Framer:
             self._sensors.popleft()
         while self._entropy and self._entropy[0][0] <= start_s:
             self._entropy.popleft()
-        states = dict.fromkeys(reading.channels for reading in reversed(self._sensors))
+        states = [state for state, _ in groupby(reading.channels for reading in reversed(self._sensors))]
         worst = tuple(min(each, key=_usefulness) for each in zip(*states, strict=True))
         return Frame(
             stream,

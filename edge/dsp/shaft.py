@@ -1,9 +1,11 @@
 """A shaft's speed and angle, from a tachometer's pulses or from its own harmonics."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+import numba
 import numpy as np
 
 from edge.dsp.levels import block_means
@@ -83,20 +85,40 @@ def best_comb(prominence: Floats, step_hz: float, low_hz: float, high_hz: float,
     """
     orders, order_weights = _comb_orders(blades)
     rates = np.arange(low_hz / step_hz, high_hz / step_hz + 1e-3, 1 / orders[-1])
-    bins = (rates[:, np.newaxis] * orders + 0.5).astype(np.intp)
-    evidence = np.log(np.maximum(prominence.take(bins, mode="clip") / (PROMINENT / 3), 1))
-    evidence[bins >= len(prominence)] = 0
-    scores = evidence @ order_weights
-    best = int(scores.argmax())
-    heights = evidence[best].astype(float)
-    found = np.argsort(-heights)[: np.count_nonzero(heights >= np.log(3))]
-    if not len(found):
-        return Comb(float(rates[best]) * step_hz, 0.0, ())
+    heights = np.empty((len(rates), len(orders)))
+    best, score = _best_rate(prominence, rates, orders, order_weights, heights)
+    lines = zip(orders.tolist(), heights[best].tolist(), strict=True)
+    found = sorted((line for line in lines if line[1] >= math.log(3)), key=lambda line: -line[1])
+    if not found:
+        return Comb(rates.item(best) * step_hz, 0.0, ())
     # Each harmonic measures the rate, and the high ones best.
-    each = between_bins(prominence, bins[best, found].clip(1, len(prominence) - 2)) / orders[found]
-    weights = orders[found] ** 2 * heights[found]
-    rate = float(each @ weights / weights.sum())
-    return Comb(rate * step_hz, float(scores[best]), tuple(orders[found].tolist()))
+    total = weight = 0.0
+    for order, height in found:
+        at = min(max(int(rates.item(best) * order + 0.5), 1), len(prominence) - 2)
+        total += order * height * (at + tone_offset(*prominence[at - 1 : at + 2].tolist()))
+        weight += order**2 * height
+    return Comb(total / weight * step_hz, score, tuple(order for order, _ in found))
+
+
+@numba.njit(cache=True, nogil=True)
+def _best_rate(
+    prominence: Floats, rates: Samples, orders: np.ndarray, weights: Samples, heights: Samples
+) -> tuple[int, float]:
+    """Its place, and its score: the weighted sum of its harmonics' `heights`, which are filled in.
+
+    A height is the logarithm of the prominence over a third of `PROMINENT`, and at least 0.
+    """
+    best, best_score = 0, 0.0
+    for rate in range(len(rates)):
+        score = 0.0
+        for harmonic in range(len(orders)):
+            at = int(rates[rate] * orders[harmonic] + 0.5)
+            ratio = prominence[at] / (PROMINENT / 3) if 0 <= at < len(prominence) else 0.0
+            heights[rate, harmonic] = math.log(ratio) if ratio > 1 else 0.0
+            score += weights[harmonic] * heights[rate, harmonic]
+        if score > best_score:
+            best, best_score = rate, score
+    return best, best_score
 
 
 @cache

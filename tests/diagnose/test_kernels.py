@@ -8,6 +8,7 @@ from edge.diagnose.bearings.lines import Lines
 from edge.diagnose.drivetrain import Defect, Drivetrain
 from edge.diagnose.tones import CLEAR, VelocitySpectrum, line_bins
 from edge.dsp.envelope import Modulation, read_at
+from edge.dsp.shaft import PROMINENT, best_comb, between_bins
 from edge.dsp.spectra import HANN_BINS, noise_floor, noise_quantile
 
 pytestmark = pytest.mark.parametrize("seed", range(8))
@@ -41,6 +42,19 @@ def test_rows_are_read_between_their_samples_by_straight_lines(seed):
     rows, places = spiky(random, 3, 50), random.uniform(-5, 55, 200)
     naive = [np.interp(places, np.arange(49), row[:-1]) for row in rows]
     assert read_at(rows, places) == pytest.approx(np.array(naive), abs=1e-3)
+
+
+def test_the_best_comb_has_the_greatest_sum_of_heights_and_the_rate_of_its_lines(seed):
+    prominence, orders = spiky(np.random.default_rng(seed), 1000), np.arange(1, 13)
+    bins = (np.outer(np.arange(80, 100.001, 1 / 12), orders) + 0.5).astype(int)
+    heights = np.log(np.maximum(np.pad(prominence, (0, 201))[bins] / (PROMINENT / 3), 1))
+    scores = heights @ orders**-0.5
+    bins, heights = bins[scores.argmax()], heights[scores.argmax()]
+    found = heights >= np.log(3)
+    rates = between_bins(prominence, bins[found].clip(1, 998)) / orders[found]
+    comb = best_comb(prominence, STEP_HZ, 20, 25)
+    assert sorted(comb.harmonics) == orders[found].tolist() and comb.score == pytest.approx(scores.max())
+    assert comb.hz == pytest.approx(STEP_HZ * np.average(rates, weights=(orders**2 * heights)[found]))
 
 
 def test_a_tone_has_the_power_of_its_bins_and_is_clear_of_its_quieter_side(seed):

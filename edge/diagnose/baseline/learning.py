@@ -221,6 +221,8 @@ class Baseline:
 
     def _advance(self, feature: Feature, statistic: Statistic, span_s: float) -> None:
         seconds, before = statistic.seconds, statistic.band
+        if before and self.first_s <= seconds - span_s and seconds < self.wanted_s:
+            return
         if not before and feature.is_level and seconds >= self.first_s / 15:
             statistic.narrow(math.log(FIRST_GROWTH))
         if seconds - span_s < min(self.first_s, self.wanted_s) <= seconds:

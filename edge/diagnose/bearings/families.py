@@ -135,7 +135,8 @@ class Families:
     ) -> Iterator[Family]:
         """The families whose first harmonic is one of the deepest lines in `range_hz`."""
         low_hz, high_hz = range_hz
-        inside = [at for at, hz, _ in self._free_by_depth if low_hz <= hz <= high_hz]
+        if not (inside := [at for at, hz, _ in self._free_by_depth if low_hz <= hz <= high_hz]):
+            return
         for in_step in (False, True) if in_step_too else (False,):
             for first in [at for at in inside if self._in_step[at] == in_step][:MOST_TRIED]:
                 if family := self._family(first, spacing_hz):
