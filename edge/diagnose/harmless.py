@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from edge.config.kinds import ROTOR_FAULTS
 from edge.diagnose.baseline.features import HIGH_OCTAVES_HZ, RATIO_MARGIN, WIDE, Feature
 from edge.diagnose.detect import DEADBAND, check
@@ -20,6 +22,8 @@ MOST_DRIVE_TONES = 8
 """Derived: a drive makes tones at its switching frequency and at twice that, with two pairs of sidebands
 each.
 """
+OFF_ORDER_BINS = 0.5
+"""Derived: a plain line and the speed are each read to a quarter of a bin. The speed adds a thousandth."""
 SAME_LEVEL = 1.15
 """Tuned. Entropy moves with the mix of the levels, so it is judged only while each is within this ratio."""
 
@@ -47,29 +51,30 @@ def drive_tones(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:
 
 
 def twin(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:
-    """A neighbour at nearly the fan's own speed beats with its 1× line, or stands right beside it."""
-    if not (sensor.exceeding("order1") and may_be_a_twin(sensor)):
-        return
-    if sensor.record.recent.beats or _is_beside_the_shaft(sensor):
-        sums = (each for each in sensor.features("overall") if each.row.quantity == "velocity")
-        yield Claim("neighbour", sensor.name, frozenset([ORDER1, *sums]))
+    """A neighbour's line that nearly meets one of the fan's own beats with it, or stands right beside it."""
+    for line in sensor.exceeding("order1", "order2", "harmonics", "blade_pass"):
+        beats = line.feature == ORDER1 and sensor.record.recent.beats
+        if may_be_a_twin(sensor, line.feature) and (beats or _is_off_its_order(sensor, line.feature)):
+            sums = (each for each in sensor.features("overall") if each.row.quantity == "velocity")
+            yield Claim("neighbour", sensor.name, frozenset([line.feature, *sums]))
 
 
-def _is_beside_the_shaft(sensor: Sensor) -> bool:
-    """A steady shaft's own line has most of its peak power in the bin of that speed."""
-    at, power = round(sensor.shaft_hz / sensor.channel.spectrum.step_hz), sensor.indicators.power
-    return sensor.speed.is_constant and bool(2 * power[at] < power[at - 3 : at + 4].max())
+def _is_off_its_order(sensor: Sensor, feature: Feature) -> bool:
+    """The power of the fan's own line is centred on its order, even where a moving speed spreads it."""
+    at = max(sensor.tones(feature.measure), key=lambda tone: tone.rms).hz / sensor.channel.spectrum.step_hz
+    reach = 3 + at * sensor.speed.estimate.drift / 2
+    bins = np.arange(math.ceil(at - reach), math.floor(at + reach) + 1)
+    centre = np.average(bins, weights=sensor.indicators.power[bins])
+    return sensor.speed.measured and sensor.speed.settled and abs(centre - at) > OFF_ORDER_BINS + at / 1000
 
 
-def may_be_a_twin(sensor: Sensor) -> bool:
-    """The 1× line has grown, by no more than a neighbour may send."""
-    line = sensor.checks.get(ORDER1)
-    if not (line and line.exceeded and line.usual and sensor.channel.calibrated) or line.over_limit:
+def may_be_a_twin(sensor: Sensor, feature: Feature = ORDER1) -> bool:
+    """A set of the fan's lines has grown, by no more than a neighbour may send."""
+    line = sensor.checks.get(feature)
+    if not (line and line.exceeded and line.usual and sensor.tones(feature.measure)) or line.over_limit:
         return False
-    return (
-        line.value - line.usual < NEIGHBOUR_SHARE * sensor.limits.mm_s.alarm
-        and not sensor.alarmed & ROTOR_FAULTS
-    )
+    small = sensor.channel.calibrated and line.value - line.usual < NEIGHBOUR_SHARE * sensor.limits.mm_s.alarm
+    return small and not sensor.alarmed & ROTOR_FAULTS
 
 
 def neighbour(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:

@@ -1,5 +1,6 @@
 """The lines that every rotor makes, and the patterns that they form."""
 
+from edge.diagnose.detect import Check
 from edge.diagnose.sensor import Sensor
 from edge.diagnose.tones import LineSet, Tone, together
 
@@ -56,6 +57,23 @@ def rattle(sensor: Sensor) -> tuple[Tone, ...]:
     row = tuple(tone for tone in clear if tone.rms > least)
     long = len(row) >= RATTLE_LINES and together(row) > RIVAL * largest
     return tuple(sorted(row)) if long or has_half_orders(sensor) else ()
+
+
+def second_and_third(sensor: Sensor) -> tuple[Tone, ...]:
+    return tuple(tone for order in (2, 3) if (tone := harmonic(sensor, order)))
+
+
+def misaligned_orders(sensor: Sensor) -> list[Check]:
+    """The exceedances that 2× and 3× make, if they are nearly as large as 1×.
+
+    Impacts raise the shaft's harmonics too, though not to their limits.
+    """
+    if not (exceeding := sensor.exceeding("order2", "harmonics")):
+        return []
+    low = together(second_and_third(sensor))
+    if low < RIVAL * together(sensor.tones("order1")) or rattle(sensor):
+        return []
+    return [e for e in exceeding if low > DOMINANT * e.value and (e.over_limit or not sensor.hears_impacts)]
 
 
 def first_order_dominates(sensor: Sensor) -> bool:

@@ -145,6 +145,21 @@ def test_a_lone_sensor_that_keeps_only_its_lowest_band_is_deaf():
 
 @pytest.mark.parametrize(("alone_s", "alarms"), [(10, set()), (0, {"stall"})])
 def test_a_steady_line_is_a_stall_cell_only_if_it_comes_with_the_flow_noise(alone_s, alarms):
-    run = add(learnt(), tone(0.7 * DESIGN.rpm / 60, 2.2)).go(alone_s)
+    run = add(learnt(), tone(0.7 * DESIGN.rpm / 60, 1.6)).go(alone_s)
     run.fan.flow = 2.5
     assert run.go(40).active == alarms
+
+
+@pytest.mark.parametrize(("hz_apart", "alarms"), [(0.35, set()), (0, {"misalignment"})])
+def test_a_small_line_beside_the_second_order_is_a_neighbours(hz_apart, alarms):
+    run, turns = learnt(tachometer=True), [0.0]
+
+    def spoil(samples):
+        hz = 2 * run.fan.rpm / 60 + hz_apart
+        ahead = turns[-1] + hz * np.arange(1, RATE_HZ + 1) / RATE_HZ
+        samples[:2] += tone_g(2.8, hz) * sine(ahead)
+        turns.append(ahead[-1])
+        return samples
+
+    run.spoil = spoil
+    assert run.go(16).active == alarms

@@ -9,7 +9,7 @@ from edge.diagnose.bearings.impacts import IMPACTS
 from edge.diagnose.faults import Fault
 from edge.diagnose.faults.bearing import damage_claim
 from edge.diagnose.sensor import Claim, Sensor
-from edge.diagnose.shaft_lines import rattle
+from edge.diagnose.shaft_lines import misaligned_orders, rattle
 
 KNOCK_DEPTH = 0.5
 """Tuned. The depth of the envelope at 1×. Unbalance alone swells a bearing's noise by less."""
@@ -32,6 +32,8 @@ def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
             claim, features=claim.features | (sensor.features("high") if sensor.hears_impacts else set())
         )
     elif sensor.hears_impacts and IMPACTS not in sensor.claimed and only_knocks:
+        if any(map(misaligned_orders, every)):
+            return
         signs = "The impacts come once in each turn of the shaft."
         yield damage_claim(sensor, "looseness", *GROUPS[1:], checks=[sensor.checks[IMPACTS]], signs=signs)
 
@@ -49,8 +51,8 @@ def _hears_only_the_knock(sensor: Sensor) -> bool:
     return not sensor.hears_impacts or _knocks_each_turn(sensor)
 
 
-def _has_stopped_knocking(sensor: Sensor) -> bool:
-    return not (sensor.hears_impacts and _knocks_each_turn(sensor))
+def is_knocking(sensor: Sensor) -> bool:
+    return sensor.hears_impacts and _knocks_each_turn(sensor)
 
 
-FAULT = Fault(46, rule, ("harmonics",), also_absent=_has_stopped_knocking)
+FAULT = Fault(46, rule, ("harmonics",), also_absent=lambda sensor: not is_knocking(sensor))

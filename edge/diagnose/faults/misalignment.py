@@ -6,9 +6,10 @@ Or 1× is large, and its phases are not those of unbalance.
 from collections.abc import Iterator, Sequence
 
 from edge.diagnose.faults import Fault
+from edge.diagnose.faults.looseness import is_knocking
 from edge.diagnose.phases import FirstOrder
 from edge.diagnose.sensor import Claim, Sensor
-from edge.diagnose.shaft_lines import DOMINANT, RIVAL, first_order_dominates, harmonic, rattle
+from edge.diagnose.shaft_lines import RIVAL, first_order_dominates, misaligned_orders, second_and_third
 from edge.diagnose.tones import together
 
 GROUPS = ("order1", "order2", "harmonics")
@@ -26,21 +27,18 @@ ALONG_THE_SHAFT = (
     " To tell, measure the phase along the shaft at each bearing.",
     None,
 )
+_KNOCKS = "It also knocks once in each turn, so check the coupling for wear and the bolts for looseness."
 
 
 def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
-    """Impacts raise the shaft's harmonics too, though not to their limits."""
-    once = tuple(sensor.tones("order1"))
-    low = tuple(tone for order in (2, 3) if (tone := harmonic(sensor, order)))
-    checks = [
-        each
-        for each in sensor.exceeding("order2", "harmonics")
-        if together(low) > DOMINANT * each.value and (each.over_limit or not sensor.hears_impacts)
-    ]
-    if checks and together(low) >= RIVAL * together(once) and not rattle(sensor):
-        tones = tuple(tone for tone in low if tone.rms > RIVAL * together(low))
-        yield sensor.claim("misalignment", checks, *GROUPS, tones=tones)
+    """A coupling that is far out of line also knocks once a turn."""
+    if checks := misaligned_orders(sensor):
+        low = second_and_third(sensor)
+        tones, knocks = tuple(each for each in low if each.rms > RIVAL * together(low)), is_knocking(sensor)
+        groups = (*GROUPS, "peaks", "high") if knocks else GROUPS
+        yield sensor.claim("misalignment", checks, *groups, tones=tones, signs=_KNOCKS * knocks)
     elif (grown := sensor.exceeding("order1")) and (cause := _cause(sensor, FirstOrder(sensor, others))):
+        once = tuple(sensor.tones("order1"))
         yield sensor.claim("misalignment", grown, *GROUPS, tones=once, signs=cause[0], advice=cause[1])
 
 

@@ -60,6 +60,10 @@ class Noise:
         return max((each.floors[each.high_floor] for each in self.channels), default=0.0)
 
     @property
+    def flow(self) -> float:
+        return max((each.floors[FLOW] for each in self.channels), default=0.0)
+
+    @property
     def fastest_learnt_hz(self) -> float:
         return max((state.point.rpm or 0 for state in self._baseline.states), default=0) / 60
 

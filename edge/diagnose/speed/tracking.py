@@ -36,6 +36,7 @@ class Seen(NamedTuple):
     end_s: float = -math.inf
     hz: float = 0.0
     rolling: float = 0.0
+    flow: float = 0.0
     has_blade_pass: bool = False
     foreign_hz: tuple[float, ...] = ()
 
@@ -56,7 +57,8 @@ class Tracker:
 
     @property
     def has_slowed(self) -> bool:
-        return self.noise.rolling < SLOWED_LEVEL * self.last.rolling
+        """A damaged bearing's noise comes and goes, so the air's must have fallen too."""
+        return self.noise.rolling < SLOWED_LEVEL * self.last.rolling and self.noise.flow < self.last.flow
 
     def find(self, commanded_hz: float | None) -> Comb | None:
         return self._near_the_drives(commanded_hz) if commanded_hz else self._from_the_last()
@@ -92,7 +94,9 @@ class Tracker:
         sure = has_blade_pass or is_same_speed(hz, commanded_hz or self.nominal_hz)
         foreign_hz = self._lines_beside(hz) if sure else ()
         lately = self.last.has_blade_pass and is_same_speed(hz, self.last.hz)
-        return Seen(self._end_s, hz, self.noise.rolling, has_blade_pass or lately, foreign_hz)
+        return Seen(
+            self._end_s, hz, self.noise.rolling, self.noise.flow, has_blade_pass or lately, foreign_hz
+        )
 
     def confirmed(self) -> Seen:
         """What to remember of a frame that only agrees with the last speed."""
