@@ -145,9 +145,9 @@ def test_a_lone_sensor_that_keeps_only_its_lowest_band_is_deaf():
 
 @pytest.mark.parametrize(("alone_s", "alarms"), [(10, set()), (0, {"stall"})])
 def test_a_steady_line_is_a_stall_cell_only_if_it_comes_with_the_flow_noise(alone_s, alarms):
-    run = add(learnt(), tone(0.7 * DESIGN.rpm / 60, 1.6)).go(alone_s)
-    run.fan.flow = 2.5
-    assert run.go(40).active == alarms
+    run = add(learnt(), tone(0.7 * DESIGN.rpm / 60, 2.1)).go(alone_s)
+    run.fan.flow = 2.1
+    assert run.go(36).active == alarms
 
 
 @pytest.mark.parametrize(("hz_apart", "alarms"), [(0.35, set()), (0, {"misalignment"})])

@@ -10,7 +10,7 @@ LEVEL_MARGIN = 2.0
 LINE_MARGIN = 2.5
 """Convention: 8 dB for a single line, which moves more than a broad band does."""
 FLOW_MARGIN = 4.0
-"""Tuned. The margin for the noise of the air, which a damper or the blades' pitch can triple."""
+"""Tuned. The margin for the noise of the air, which a large change of the blades' pitch can triple."""
 RATIO_MARGIN = 1.5
 """Tuned. The margin for ratios, such as a family's depth. It is small, as load hardly moves them."""
 SLIP_MARGIN = 1.03

@@ -17,8 +17,8 @@ STEEPEST_POWER = 3.0
 SAME_SPEED = 0.05
 """Convention. Within this share, vibration changes by far less than any margin."""
 OTHER_LOAD = 1.5
-"""Tuned. More room for bearing noise at another load. Lines and flow noise get its square, also at another
-speed, where they may meet a resonance."""
+"""Tuned. More room for bearing noise at another load, and for a part that was just repaired. Lines and flow
+noise get its square, also at another speed, where they may meet a resonance."""
 
 
 class Point(NamedTuple):

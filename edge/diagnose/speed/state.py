@@ -21,7 +21,7 @@ FAR_BELOW = 0.5
 RESTARTED = 1.25
 """Tuned. A stopped fan must pass a limit by this ratio, so that one near it does not start and stop."""
 CHANGING_DRIFT = 0.1
-"""Tuned. Within a frame, a hunting drive moves the speed by less than this share."""
+"""Tuned. Over the middle three quarters of a frame, a hunting drive moves the speed by less than this."""
 RAMP_A_SECOND = 0.0015
 """Derived: a large fan coasts down by more than this share of its speed in a second."""
 START_S = 30.0
