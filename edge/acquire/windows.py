@@ -10,7 +10,6 @@ import soxr
 
 from edge.acquire.ring import Ring, pick_rows
 from edge.dsp.entropy import rcmvmaape
-from edge.dsp.levels import remove_means
 from edge.dsp.shaft import from_pulses
 from edge.records import WINDOW, WINDOW_RATE_HZ, Block, Samples, Stream
 
@@ -132,7 +131,9 @@ class Windower:
         if self._resampler is not None:
             samples = self._resampler.resample_chunk((samples - self._offset).T, last).T
         for start, cut in self._ring.push(samples):
-            remove_means(cut)
+            # The mean's last bit decides ties in the entropy of quantised samples, so it must stay NumPy's.
+            with np.errstate(invalid="ignore"):  # an infinite sample makes the window invalid
+                cut -= np.add.reduce(cut, axis=1, keepdims=True) / WINDOW
             measured = self._tachometer.rpm((start + WINDOW) / self._rate_hz) if self._tachometer else None
             yield Window(
                 cut, self._rate_hz, self._start_s + start / self._rate_hz, measured or rpm or self._rpm

@@ -23,6 +23,12 @@ def test_a_tone_keeps_its_level_and_time_and_loses_its_offset(rate_hz):
         np.testing.assert_allclose(window.samples[0, 16:], expected[16:], atol=2e-3)
 
 
+def test_a_window_has_the_very_bits_that_released_models_were_trained_on():
+    counts = 0.000163 * np.random.default_rng(0).integers(-300, 400, (20, 2048))
+    windows = [window.samples[0] for window in cut_windows(blocks(counts.ravel(), 12_000, 999), [0])]
+    np.testing.assert_array_equal(windows, counts - counts.mean(axis=1, keepdims=True))
+
+
 def test_what_lies_above_the_new_band_does_not_fold_into_it():
     high = np.sin(2 * np.pi * 9000 * np.arange(48_000) / 48_000)
     assert np.abs(list(cut_windows(blocks(high, 48_000, 4800), [0]))[2].samples).max() < 1e-4
