@@ -58,7 +58,7 @@ def _of_sensor(sensor: Sensor, **more: Any) -> Levels:
         },
         bands={each.band.tag: each.level for each in sensor.bands},
         limits=_limits(sensor) | {each.band.tag: each.band.levels for each in sensor.bands},
-        usual=_usual(sensor),
+        usual=_usual(sensor, velocity),
         averaged=_averaged(sensor),
         checks=Checks(sensor.checks, sensor.claimed, channel.calibrated),
         **more,
@@ -75,13 +75,17 @@ def _limits(sensor: Sensor) -> dict[str, tuple[float, ...]]:
     return rising
 
 
-def _usual(sensor: Sensor) -> dict[str, float]:
+def _usual(sensor: Sensor, iso_mm_s: float | None) -> dict[str, float]:
     channel, checks = sensor.channel, sensor.checks
     usual = {"envelope_g": channel.in_g(sensor.growth and channel.envelope / sensor.growth)}
     for name in ("velocity", *_LINES):
         usual[f"{name}_mm_s"] = (
             channel.in_mm_s(checks[Feature(name)].usual) if Feature(name) in checks else None
         )
+    if (whole := usual["velocity_mm_s"]) and iso_mm_s:
+        # The baseline begins at 2 Hz, and the tag higher. More than half below the tag's band is a fault.
+        below = min((channel.velocity or 0) ** 2 - iso_mm_s**2, whole**2 / 2)
+        usual["velocity_mm_s"] = (whole**2 - below) ** 0.5
     return {name: value for name, value in usual.items() if value}
 
 

@@ -31,7 +31,7 @@ def of_claim(sensor: Sensor, claim: Claim) -> Evidence:
             [f"{sensor.name} {CONDITIONS[claim.cause][1]}.", *lost, claim.signs, BY_HAND * claim.in_doubt]
         ).strip(), ()
     evidence, lines = of_checks(sensor, claim.checks, claim.tones)
-    return f"{evidence} {claim.signs}".strip(), lines
+    return evidence if claim.supports else f"{evidence} {claim.signs}".strip(), lines
 
 
 def of_checks(sensor: Sensor, checks: Sequence[Check], tones: Sequence[Tone] = ()) -> Evidence:

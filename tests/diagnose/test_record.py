@@ -111,3 +111,8 @@ def test_a_logged_balancing_is_believed_only_if_the_level_has_fallen(left, alarm
     assert run.go(12).active == {"unbalance"}
     log(run, "balancing").fan.set_fault("unbalance", left)
     assert run.go(16).active == alarms
+
+
+def test_the_usual_velocity_is_in_the_band_of_the_tag():
+    levels = learnt().levels()
+    assert levels.usual["velocity_mm_s"] == pytest.approx(levels.velocity_mm_s, rel=0.08)
