@@ -16,6 +16,7 @@ from edge.store.balancing import LOG_KIND, LONGEST_JOB_S, Balancing, read_balanc
 from edge.store.capture_request import CaptureOptions, request_capture
 from edge.store.maintenance import Entry, add_entry, read_log
 from edge.store.sweeps import read_sweeps
+from edge.web.balancing import is_as_new
 from edge.wording import duration, number
 
 RUN_S = 20.0
@@ -165,7 +166,10 @@ class Balancer:
             return
         kept, first, now_s = self._kept(), step.runs[0], time.time()
         weights_g = step.correction.weights_g if step.correction else ()
-        kept.advice = "; ".join(f"plane {plane}, {in_words(each)}" for plane, each in enumerate(weights_g, 1))
+        advice = "; ".join(f"plane {plane}, {in_words(each)}" for plane, each in enumerate(weights_g, 1))
+        # A run that shows the last correction to be good leaves it as the one that `finish` enters.
+        if step.weights_g or not (kept.advice and is_as_new(first, self.config)):
+            kept.advice = advice
         if live:
             kept.runs, kept.weights_g = list(step.runs), list(step.weights_g)
             kept.began_utc_s = kept.began_utc_s if step.weights_g else now_s
@@ -174,7 +178,7 @@ class Balancer:
         write_balancing(self.folder, kept)
         # The daemon's earlier runs are in the log already.
         sentences = _runs_in_words(step)[-1:] if live else _runs_in_words(step)
-        sentences += [f"Correction: {kept.advice}."] if weights_g else []
+        sentences += [f"Correction: {advice}."] if weights_g else []
         add_entry(self.folder, Entry(now_s, LOG_KIND, " ".join(sentences), by=self.by))
 
 

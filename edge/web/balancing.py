@@ -22,6 +22,11 @@ def on_blades(weight_g: complex, run: Run, config: Config) -> list[tuple[int, co
     return split_between_blades(weight_g, machine_at(config, run.channels[0]).blades or 0)
 
 
+def is_as_new(run: Run, config: Config) -> bool:
+    limits_mm_s = [limits_of(config, name).mm_s.as_new for name in run.channels]
+    return run.calibrated and bool((abs(run.vectors) <= limits_mm_s).all())
+
+
 def trial_instructions(first: Run) -> list[str]:
     return [
         "Next: stop and lock out the fan, and fit a trial weight. At a radius of 1 m, a usual one is"
@@ -32,17 +37,16 @@ def trial_instructions(first: Run) -> list[str]:
 
 def instructions(correction: Correction, after_trials: bool, config: Config) -> list[str]:
     run = correction.run
+    needless = not after_trials and is_as_new(run, config)
     lines = ["Take every trial weight off."] * after_trials
+    lines += ["The 1× is within the as-new limit, so this trim may be left out."] * needless
     for plane, weight_g in enumerate(correction.weights_g, 1):
         split = [f"{number(abs(part))} g on blade {n}" for n, part in on_blades(weight_g, run, config)]
         lines.append(
             f"Plane {plane}: add {in_words(weight_g)}" + f", or {' and '.join(split)}" * bool(split) + "."
         )
     lines += [CONVENTION, f"Expect about {correction.left_share:.0%} of the 1× to be left."]
-    as_new_mm_s = [limits_of(config, name).mm_s.as_new for name in run.channels]
-    if not after_trials and run.calibrated and (abs(run.vectors) <= as_new_mm_s).all():
-        lines.append("The 1× is already within the as-new limit, so this trim may be left out.")
-    elif correction.left_share > POOR_SHARE:
+    if correction.left_share > POOR_SHARE and not needless:
         other = "Try two planes, or look" if len(correction.weights_g) == 1 else "Look"
         lines.append(f"That is a poor result. {other} for misalignment, a bent shaft or a loose foot.")
     return lines
@@ -98,8 +102,8 @@ def _polar(title: str, vectors: Mapping[str, complex], unit: str, note: str) -> 
         for (name, vector), colour, symbol in zip(vectors.items(), COLOURS, SYMBOLS, strict=False)
     ]
     layout = new_layout("", "", legend=True) | {
-        "height": 400,
-        "margin": {"l": 40, "r": 40, "t": 30, "b": 100},
+        "height": 430,
+        "margin": {"l": 40, "r": 40, "t": 30, "b": 130},
     }
     layout["polar"] = {
         "angularaxis": {"direction": "clockwise", "rotation": 90, "dtick": 30, "gridcolor": GRID},

@@ -106,6 +106,11 @@ def test_the_level_to_expect_allows_for_runs_at_slightly_different_speeds(balanc
     assert 0.07 < abs(weights(result)[0] / 400 + 1) < result.json[0]["expected_share"] < 0.3
 
 
+def test_the_log_ends_with_the_correction_and_not_with_a_needless_trim(balance):
+    balance([steady("9@0"), steady("9@90")], "100@30"), balance([steady("0.3@10")])
+    assert "70.7 g at 75°" in balance([], "--done").out
+
+
 def test_it_warns_of_balancing_on_a_known_resonance(balance, tmp_path):
     runs = steady("4@0"), steady("4@90")
     assert not balance(runs, "100@30").err
