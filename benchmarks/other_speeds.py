@@ -21,8 +21,8 @@ from edge.train.training import evaluate, evaluate_model, train
 from hwsim.fan import FAULTS, Design, SimulatedFan
 
 LABELS = {"N": "normal", "I": "inner_race", "O": "outer_race", "B": "ball"}
-OTHER_FAN = Design(rpm=990, blades=8, orders=(8.7, 6.3, 3.05, 0.42))
-"""Unlike the simulated fan on which the method was designed."""
+OTHER_FAN = Design(rpm=1190, blades=10, orders=(6.9, 5.1, 3.25, 0.425))
+"""Unlike the simulated fans on which the method was designed."""
 
 
 def uestc() -> Dataset:
@@ -32,10 +32,10 @@ def uestc() -> Dataset:
     return dataset_from_arrays(recordings, labels, 20_000, rpm=rpms, conditions=rpms)
 
 
-def simulated(slower_rpm: float = 740) -> Dataset:
+def simulated(slower_rpm: float = 890) -> Dataset:
     runs, recordings = list(product(("normal", "normal", *FAULTS), (OTHER_FAN.rpm, slower_rpm))), []
     for place, (label, rpm) in enumerate(runs):
-        fan = SimulatedFan(7, rpm=rpm, design=OTHER_FAN)
+        fan = SimulatedFan(11, rpm=rpm, design=OTHER_FAN)
         fan.read(1000 * (place + 1))
         if label != "normal":
             fan.set_fault(label)
@@ -72,6 +72,6 @@ if __name__ == "__main__":
                 show(f"{name}, {recipe}", dataset, recipe, split)
             with patch("edge.features.entropy.curve", return_value=np.zeros(20)):
                 show(f"{name}, robust without entropy", dataset, "robust", split)
-    for slower_rpm in (850, 570):
+    for slower_rpm in (1020, 680):
         show(f"simulated, {slower_rpm} rpm, robust", simulated(slower_rpm), "robust")
     unmet_faults(datasets["UESTC"])

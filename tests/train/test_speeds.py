@@ -171,7 +171,7 @@ def test_uestc_is_named_at_the_other_speed(unpacked):
         (0, (1.3, 2), 1.17, "unknown"),
     ],
 )
-def test_a_new_speed_gives_a_fault_more_room_if_it_is_the_nearest_class(
+def test_a_new_speed_gives_a_fault_more_room_if_it_is_nearer_than_normal(
     rub_model, monkeypatch, best, distances, speed_ratio, verdict
 ):
     outputs = np.eye(2)[[best]], rub_model.metadata.novelty_limit * np.array([distances])

@@ -83,6 +83,7 @@ class Classifier:
             )
         self.rate_hz, self.channels = about.rate_hz, about.channels
         self.faults = frozenset(label.fault for label in about.classes) - {"normal"}
+        self._healthy = np.array([label.fault == "normal" for label in about.classes])
         self.speeds_rpm = about.speeds_rpm()
         adapts = self.recipe.at_speed and about.provenance.get("other_speeds")
         self._adapts_from_rpm = about.trained_rpm() if adapts else ()
@@ -188,13 +189,11 @@ class Classifier:
     def _is_near(self, best: int, distances: Samples, speed_ratio: float) -> bool:
         """At a new speed, the limit is so wide that it takes in other classes.
 
-        A fault must then also be the nearest one, or a healthy window could get its name.
+        A fault must then also be nearer than `normal`, or a healthy window could get its name.
         """
-        classes = self.metadata.classes
-        fault = classes[best].fault
-        if speed_ratio != 1 and fault not in ("normal", classes[distances.argmin()].fault):
+        if speed_ratio != 1 and (distances[self._healthy] < distances[best]).any():
             return False
-        drift = HEALTHY_SPEED_DRIFT if fault == "normal" else SPEED_DRIFT
+        drift = HEALTHY_SPEED_DRIFT if self._healthy[best] else SPEED_DRIFT
         room = math.sqrt(1 + drift * abs(math.log(speed_ratio)))
         return distances.item(best) <= room * self.metadata.novelty_limit
 
