@@ -41,33 +41,44 @@ def export_dataset(folder: Path, out: Path) -> Counter[str]:
 
 def _examples(folder: Path) -> Iterator[tuple[Capture, str, float]]:
     """Each capture with its label, and the time from which the label holds."""
-    alarms: dict[tuple[str, float], list[AlarmEvent]] = {}
-    for event in reversed(read_events(folder)):
-        if event.kind in MACHINE_FAULTS and event.since_utc_s is not None and event.role != "test":
-            alarms.setdefault((event.kind, event.since_utc_s), []).append(event)
-    real = [events for events in alarms.values() if events[-1].review != "false"]
-    false_ids = {event.id for events in alarms.values() if events[-1].review == "false" for event in events}
-    stored = captures.listed(folder)
-    typed = {each: _labelling(each)["label"] for each in stored if each.kind == MANUAL}
-    given = {each: usual_label(label) for each, label in typed.items() if label}
+    (real, false_ids), stored = _alarms(folder), captures.listed(folder)
+    given = _given_labels(stored)
     # A fault that a user has seeded may raise no alarm, so the lack of one then proves no health.
     faulty_from_s = min((each.utc_s for each, label in given.items() if label != "normal"), default=math.inf)
     for capture in stored:
+        active = [events for events in real if _active_at(events, capture.utc_s)]
         if capture in given:
             yield capture, given[capture], 0
-            continue
-        active = [events for events in real if _active_at(events, capture.utc_s)]
-        named = [events for events in active if events[0].kind in LABELLED_KINDS]
-        if capture.kind != ROUTINE:
-            named = [events for events in named if capture.alarm_id in {event.id for event in events}]
-        if len(named) == 1 and named[0][-1].review == "confirmed":
-            first = named[0][0]
+        elif first := _confirmed(capture, active):
             own_word = first.payload()["fault"] if first.kind == "other_fault" else None
             yield capture, own_word or first.kind, first.since_utc_s or 0
         elif not active and (
             capture.alarm_id in false_ids or (capture.kind == ROUTINE and capture.utc_s < faulty_from_s)
         ):
             yield capture, "normal", 0
+
+
+def _alarms(folder: Path) -> tuple[list[list[AlarmEvent]], set[object]]:
+    """The events of each machine alarm that was not marked false, and the event ids of those that were."""
+    alarms: dict[tuple[str, float], list[AlarmEvent]] = {}
+    for event in reversed(read_events(folder)):
+        if event.kind in MACHINE_FAULTS and event.since_utc_s is not None and event.role != "test":
+            alarms.setdefault((event.kind, event.since_utc_s), []).append(event)
+    real = [events for events in alarms.values() if events[-1].review != "false"]
+    return real, {event.id for events in alarms.values() if events[-1].review == "false" for event in events}
+
+
+def _confirmed(capture: Capture, active: Sequence[Sequence[AlarmEvent]]) -> AlarmEvent | None:
+    """The first event of the one alarm that names this capture's fault, if that alarm was confirmed."""
+    named = [events for events in active if events[0].kind in LABELLED_KINDS]
+    if capture.kind != ROUTINE:
+        named = [events for events in named if capture.alarm_id in {event.id for event in events}]
+    return named[0][0] if len(named) == 1 and named[0][-1].review == "confirmed" else None
+
+
+def _given_labels(stored: Sequence[Capture]) -> dict[Capture, str]:
+    typed = {each: _labelling(each)["label"] for each in stored if each.kind == MANUAL}
+    return {each: usual_label(label) for each, label in typed.items() if label}
 
 
 def _labelling(capture: Capture) -> dict[str, str]:
