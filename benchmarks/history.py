@@ -1,16 +1,29 @@
 """What a second core saves in a history of snapshots: python -m benchmarks.history
 
-Needs FANWATCH_DATA with ims-life. The two processes work side by side, so on two free cores the busier
-one sets the time. CPU time shows that on a busy computer too.
+Needs FANWATCH_DATA with ims-life, which has every fourth of the 984 snapshots. Each is used four times.
+The two processes work side by side, so on two free cores the busier one sets the time. CPU time shows that
+on a busy computer too.
 """
 
 import os
 import time
+from datetime import datetime, timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from edge.analysis.snapshots import follow
 from edge.cli.output import print_table
 from testbed.scores import IMS, job
+
+NAME = "%Y.%m.%d.%H.%M.%S"
+
+
+def whole_life(folder):
+    for path in (Path(os.environ["FANWATCH_DATA"]) / "ims-life").iterdir():
+        for minutes in range(0, 40, 10):
+            name = (datetime.strptime(path.name, NAME) + timedelta(minutes=minutes)).strftime(NAME)
+            (folder / name).symlink_to(path.resolve())
+    return sorted(folder.iterdir())
 
 
 def timed(paths, second_core):
@@ -25,9 +38,10 @@ def timed(paths, second_core):
 
 
 if __name__ == "__main__":
-    paths = sorted((Path(os.environ["FANWATCH_DATA"]) / "ims-life").iterdir())
-    timed(paths[:3], False)
-    (alone, one), (shared, two) = timed(paths, False), timed(paths, True)
+    with TemporaryDirectory() as name:
+        paths = whole_life(Path(name))
+        timed(paths[:3], False)
+        (alone, one), (shared, two) = timed(paths, False), timed(paths, True)
     assert alone == shared
     print_table(
         [f"{len(paths)} snapshots", "clock, s", "CPU s, first", "second"], [["one core", *one], ["two", *two]]
