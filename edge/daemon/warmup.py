@@ -4,6 +4,7 @@ import numpy as np
 
 from edge.config import Config
 from edge.diagnose.classifier import Classifier
+from edge.dsp.envelope import read_at
 from edge.pipeline import Pipeline
 from edge.records import WINDOW, WINDOW_RATE_HZ, Block, Channel, Stream
 
@@ -15,6 +16,7 @@ def warm_up(config: Config, names: tuple[str, ...], model: Classifier | None) ->
         list(pipeline.push(Block(stream, start, random.normal(size=(len(names), WINDOW)))))
     list(pipeline.finish())
     _diagnose_a_defect()
+    read_at(np.zeros((1, 2), np.float32), np.zeros(1))  # only a speed that moves needs it
 
 
 def _diagnose_a_defect() -> None:

@@ -10,7 +10,7 @@ from edge.diagnose.framing import Framer
 from edge.diagnose.limits import Limits
 from edge.diagnose.sensor import Sensor
 from edge.diagnose.sensors import SensorReading
-from edge.dsp.levels import block_means, remove_means
+from edge.dsp.levels import block_means
 from edge.records import Finding, Line, Samples, Stream
 
 SHORTEST_S, FEWEST_TURNS = 0.75, 4
@@ -64,8 +64,8 @@ class JumpWatch:
             return None
         means, step_s = block_means(samples, max(int(rate_hz / (16 * self._shaft_hz)), 1), rate_hz)
         # A line cannot be larger than the whole signal, so a calm fan needs no further work.
-        remove_means(means)
         with np.errstate(all="ignore"):  # a broken sensor's row is left out below
+            means -= means.sum(axis=1, keepdims=True) / means.shape[1]
             squares = np.vecdot(means, means).tolist()
         gain = 1 / (2 * math.pi * SLOWEST * self._shaft_hz)
         for row, name, limits, least_mm_s, scale in self._watched:

@@ -84,18 +84,6 @@ def _add_up(samples: Samples, sums: Samples) -> float:
     return mean
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-def remove_means(rows: Samples) -> None:
-    """Take each row's mean from it. In NumPy this takes four times as long."""
-    for row in range(rows.shape[0]):
-        total = 0.0
-        for n in range(rows.shape[1]):
-            total += rows[row, n]
-        mean = total / rows.shape[1]
-        for n in range(rows.shape[1]):
-            rows[row, n] -= mean
-
-
 def block_means(samples: Samples, size: int, rate_hz: float) -> tuple[Samples, float]:
     """A cheap way down to a low rate, and the time from one mean to the next."""
     rows, length = samples.shape

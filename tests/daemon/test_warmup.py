@@ -10,7 +10,8 @@ from edge.daemon.warmup import warm_up
 
 
 def test_every_kernel_of_the_diagnosis_is_called(monkeypatch):
-    packages, spies = ("edge.diagnose", "edge.dsp.levels", "edge.dsp.spectra"), {}
+    signals = ("envelope", "fourier", "levels", "shaft", "spectra")
+    packages, spies = ("edge.acquire", "edge.diagnose", *(f"edge.dsp.{name}" for name in signals)), {}
     for module in [module for name, module in sys.modules.items() if name.startswith(packages)]:
         kernels = {name: each for name, each in vars(module).items() if is_jitted(each)}
         called_by_kernels = {name for each in kernels.values() for name in each.py_func.__code__.co_names}
