@@ -7,7 +7,7 @@ on a busy computer too.
 
 import os
 import time
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,8 +20,9 @@ NAME = "%Y.%m.%d.%H.%M.%S"
 
 def whole_life(folder):
     for path in (Path(os.environ["FANWATCH_DATA"]) / "ims-life").iterdir():
+        start = datetime.strptime(path.name, NAME).replace(tzinfo=UTC)
         for minutes in range(0, 40, 10):
-            name = (datetime.strptime(path.name, NAME) + timedelta(minutes=minutes)).strftime(NAME)
+            name = (start + timedelta(minutes=minutes)).strftime(NAME)
             (folder / name).symlink_to(path.resolve())
     return sorted(folder.iterdir())
 

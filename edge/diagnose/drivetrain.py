@@ -138,11 +138,11 @@ class Drivetrain:
         misses = {
             f"{order}× {name}".removeprefix("1× " if name else "").strip(): abs(hz - order * rate_hz)
             for name, rate_hz in ({"": self.shaft_hz} | self.others).items()
-            if (order := round(hz / rate_hz)) and hz < self.top_hz(name)
+            if (order := round(hz / rate_hz))
+            and abs(hz - order * rate_hz) <= within_hz
+            and hz < self.top_hz(name)
         }
-        return min(
-            (name for name in misses if misses[name] <= within_hz), key=misses.__getitem__, default=None
-        )
+        return min(misses, key=misses.__getitem__, default=None)
 
 
 def supplies_hz(machine: Machine) -> tuple[float, ...]:

@@ -9,9 +9,10 @@ the time from a level to the severe one is (1 − (level / severe)^k) / (k r).
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from edge.config.kinds import KINDS
 from edge.diagnose import damage
@@ -122,6 +123,11 @@ def forecast(
     return Forecast(soonest_h, likely_h, indicator, doubling_h, scale * now, scale * severe)
 
 
+def _quantile(values: np.ndarray, shares: ArrayLike) -> Any:
+    """As `np.quantile`, in a tenth of its time. A history needs dozens for each snapshot."""
+    return np.interp(np.multiply(shares, len(values) - 1), np.arange(len(values)), np.sort(values))
+
+
 def _growths(ages: np.ndarray, logs: np.ndarray, shortest_h: float, cleaned_h: float) -> list[Growth]:
     """The rates of growth over the whole history, its later half, and so on.
 
@@ -131,7 +137,7 @@ def _growths(ages: np.ndarray, logs: np.ndarray, shortest_h: float, cleaned_h: f
     growths, period = [], float(ages[0])
     while period >= shortest_h and np.count_nonzero(ages <= period) >= FEWEST_READINGS:
         before = logs[(ages > period) & (ages <= min(NEW_HIGH_PERIODS * period, cleaned_h))]
-        growths.append(_growth(ages, logs, period, np.percentile(before, 95) if len(before) else -math.inf))
+        growths.append(_growth(ages, logs, period, _quantile(before, 0.95) if len(before) else -math.inf))
         period /= 2
     return [each for each in growths if each]
 
@@ -145,13 +151,15 @@ def _growth(ages: np.ndarray, logs: np.ndarray, period: float, earlier_high: flo
     thirds = [(ages >= period * part / 3) & (ages <= period * (part + 1) / 3) for part in (2, 1, 0)]
     if min(map(np.count_nonzero, thirds)) < 2:
         return None
-    low, median, high = np.array([np.percentile(logs[third], [20, 50, 80]) for third in thirds]).T
+    low, median, high = np.array([_quantile(logs[third], [0.2, 0.5, 0.8]) for third in thirds]).T
     if median[2] <= earlier_high:
         return None
     steps = np.diff(median)
     rising = (low[1:] - high[:-1]).min() >= 0 and high[2] - low[2] >= 0.2 * steps[1]
+    if not rising or steps.min() < math.log(GROWTH_A_THIRD):
+        return None
     smooth = np.median(np.lib.stride_tricks.sliding_window_view(logs[ages <= period], 3), axis=1)
-    if not rising or np.diff(smooth).max() > 0.7 * steps.sum() or steps.min() < math.log(GROWTH_A_THIRD):
+    if np.diff(smooth).max() > 0.7 * steps.sum():
         return None
     hours = float(np.median(ages[thirds[0]]) - np.median(ages[thirds[2]]))
     return Growth((median[2] - median[0]) / hours, (math.exp(median[2]) - math.exp(median[0])) / hours)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edge.diagnose.bearings.families import Families
-from edge.diagnose.bearings.lines import Lines
+from edge.diagnose.bearings.lines import RATE_ERROR, Lines
 from edge.diagnose.drivetrain import Defect, Drivetrain
 from edge.diagnose.tones import CLEAR, VelocitySpectrum, line_bins
 from edge.dsp.envelope import Modulation, read_at
@@ -88,8 +88,22 @@ def test_the_depth_at_a_frequency_is_that_of_the_deepest_usable_line_near_it(see
     random = np.random.default_rng(seed)
     lines = Lines(random.uniform(10, 20, 30), spiky(random, 3, 30), STEP_HZ)
     expected_hz, usable = random.uniform(10, 20, 6), random.random(30) < 0.7
-    naive = [(lines.depths * (usable & lines.among(np.array([hz])))).max(axis=1) for hz in expected_hz]
+    near = abs(lines.hz - expected_hz[:, np.newaxis]) <= 0.75 * STEP_HZ + RATE_ERROR * lines.hz
+    naive = [(lines.depths * (usable & each)).max(axis=1) for each in near]
+    np.testing.assert_array_equal(lines.among(expected_hz), near.any(axis=0))
     np.testing.assert_array_equal(lines.depths_at(expected_hz, usable).T, naive)
+
+
+def test_a_family_has_the_rate_that_fits_its_lines_and_the_depth_of_its_first_four(seed):
+    random, orders = np.random.default_rng(seed), np.arange(1, 7)
+    bins, depths = 365 * orders + [0, 1, 0, -1, 0, 1], random.uniform(0.1, 1, 6) * [3, 1, 1, 1, 1, 1]
+    power = np.full((2, 2400), 1e-9, np.float32)
+    power[0, bins] = HANN_BINS * depths**2
+    families = Families(Modulation(((0, 1), (0, 1)), STEP_HZ, power, np.ones(1)), Drivetrain(25), True)
+    (family,) = families.within((80, 100), 0)
+    higher = np.linalg.norm(depths[1:4])
+    assert family.hz == pytest.approx(np.average(STEP_HZ * bins / orders, weights=(orders * depths) ** 2))
+    assert family.depth == pytest.approx(np.hypot(min(depths[0], 2 * higher), higher), rel=1e-5)
 
 
 def test_the_plain_depth_is_the_greatest_sum_of_four_harmonics_apart_from_the_shafts(seed):

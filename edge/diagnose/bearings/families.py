@@ -20,6 +20,7 @@ from edge.records import Samples
 
 HARMONICS = np.arange(1, 7)
 SIDEBANDS = np.array([-2, -1, 1, 2])
+_MEMBERS = np.array([(order, side) for order in HARMONICS for side in (0, *SIDEBANDS)], float)
 COUNTED = 4
 """The harmonics that make up a family's depth."""
 MOST_TRIED = 4
@@ -88,7 +89,7 @@ class Family:
     @property
     def members_hz(self) -> Samples:
         """Sidebands below zero fold back."""
-        return abs(np.add.outer(self.hz * HARMONICS, self.spacing_hz * np.arange(-2, 3)).ravel())
+        return np.asarray(abs(_MEMBERS @ (self.hz, self.spacing_hz)))
 
 
 class Families:
@@ -135,10 +136,8 @@ class Families:
     ) -> Iterator[Family]:
         """The families whose first harmonic is one of the deepest lines in `range_hz`."""
         low_hz, high_hz = range_hz
-        if not (inside := [at for at, hz, _ in self._free_by_depth if low_hz <= hz <= high_hz]):
-            return
-        for in_step in (False, True) if in_step_too else (False,):
-            for first in [at for at in inside if self._in_step[at] == in_step][:MOST_TRIED]:
+        for lines in self._by_depth[: 1 + in_step_too]:
+            for first in [at for at, hz in lines if low_hz <= hz <= high_hz][:MOST_TRIED]:
                 if family := self._family(first, spacing_hz):
                     yield family
 
@@ -180,42 +179,24 @@ class Families:
         )
 
     def _set_free(self, free: Mask) -> None:
-        lines, self._free, self._out_of_step = self.lines, free, free & ~self._in_step
-        at = np.flatnonzero(free)[np.argsort(-lines.depth[free])]
-        self._free_by_depth = list(
-            zip(at.tolist(), lines.hz[at].tolist(), lines.depth[at].tolist(), strict=True)
-        )
-
-    def _fitted_hz(self, first: int, usable: Mask) -> float:
-        """The rate of this line and its harmonics, by least squares, so a faint line hardly moves it."""
-        hz, weight = self.lines.hz.item(first), self.lines.depth.item(first) ** 2
-        for order in HARMONICS[1:].tolist():
-            reach_hz = self.lines.step_hz + 2 * RATE_ERROR * order * hz
-            low_hz, high_hz = order * hz - reach_hz, order * hz + reach_hz
-            for at, line_hz, depth in self._free_by_depth:
-                if low_hz <= line_hz <= high_hz and usable[at]:
-                    weight += (order * depth) ** 2
-                    hz += (line_hz / order - hz) * (order * depth) ** 2 / weight
-                    break
-        return hz
+        """`_by_depth` lists the free lines, deepest first: those that are out of step, and then the rest."""
+        self._free, self._out_of_step = free, free & ~self._in_step
+        deepest = np.argsort(-self.lines.depth)
+        places = (deepest[each[deepest]] for each in (self._out_of_step, free & self._in_step))
+        self._by_depth = [[*zip(at.tolist(), self.lines.hz[at].tolist(), strict=True)] for at in places]
 
     def _family(self, first: int, spacing_hz: float) -> Family | None:
         # A line that is in step with the shaft is evidence only for a family that starts on such a line.
         lines, usable = self.lines, self._free if self._in_step[first] else self._out_of_step
-        hz = self._fitted_hz(first, usable)
+        hz = _fitted_hz(lines.hz, lines.depth, usable, first, lines.step_hz, RATE_ERROR)
         depths = lines.depths_at(hz * HARMONICS, usable)
-        if not depths[:, 1:COUNTED].any():
+        if not np.count_nonzero(depths[:, 1:COUNTED]):
             return None
         depths[:, 0] = lines.depths[:, first]
-        # With two harmonics present, higher ones count even if they are in step by chance.
-        if depths[:, 1].any():
-            free = lines.depths_at(hz * HARMONICS[2:], self._free)
-            depths[:, 2:] = np.minimum(free, np.maximum(depths[:, 1:2], depths[:, 2:]))
-        higher = np.hypot.reduce(depths[:, 1:COUNTED], axis=1)
-        # The first harmonic counts only as far as the others confirm it.
-        scores = np.hypot(np.minimum(depths[:, 0], 2 * higher), higher) * self._weights
+        scores = self._weights.copy()
+        _score(depths, lines.depths_at(hz * HARMONICS, self._free), scores)
         source = self.train.name_of(hz, 0.3 * lines.step_hz + RATE_ERROR * hz)
-        row, whitened = int(scores.argmax()), float(scores[:PLAIN_ROW].max())
+        row, whitened = int(scores.argmax()), max(scores[:PLAIN_ROW].tolist())
         top = min(int((self.envelope.power.shape[1] - 2) * lines.step_hz / hz), COUNTED)
         sharpness = float(depths[row, top - 1] / (depths[row, 0] or np.inf))
         family = Family(hz, depths, row, scores.item(row), whitened, source=source, sharpness=sharpness)
@@ -224,11 +205,11 @@ class Families:
         return replace(family, distinct=enough and self._distinct(family))
 
     def _with_sidebands(self, family: Family, spacing_hz: float) -> Family:
+        if not spacing_hz:
+            return family
         # A harmonic cannot also be a sideband.
         others = ~self.lines.among(family.hz * HARMONICS)
-        depths = self.lines.depths_at(family.hz + spacing_hz * SIDEBANDS, others).max(axis=0) * bool(
-            spacing_hz
-        )
+        depths = self.lines.depths_at(family.hz + spacing_hz * SIDEBANDS, others).max(axis=0)
         sidebands = tuple(SIDEBANDS[depths > 0].tolist())
         return replace(family, spacing_hz=spacing_hz, sidebands=sidebands, sideband_depth=float(depths.sum()))
 
@@ -251,6 +232,38 @@ class Families:
         steps = {*range(2, 9), *(round(family.hz / hz) for hz in slower_hz)} - {0, 1}
         fractions = (lines.depths_at(family.hz / step * np.arange(1, step)) for step in steps)
         return all(median(each[family.row].tolist()) < least for each in fractions)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _fitted_hz(hz: Samples, depth: Floats, usable: Mask, first: int, step_hz: float, error: float) -> float:
+    """The rate of a line and its deepest harmonics, by least squares, so a faint line hardly moves it."""
+    fitted_hz, weight = hz[first], np.float64(depth[first]) ** 2
+    for order in HARMONICS[1:]:
+        reach_hz, deepest = step_hz + 2 * error * order * fitted_hz, -1
+        for at in range(len(hz)):
+            near = usable[at] and abs(hz[at] - order * fitted_hz) <= reach_hz
+            deepest = at if near and (deepest < 0 or depth[at] > depth[deepest]) else deepest
+        if deepest >= 0:
+            weight += (order * depth[deepest]) ** 2
+            fitted_hz += (hz[deepest] / order - fitted_hz) * (order * depth[deepest]) ** 2 / weight
+    return float(fitted_hz)
+
+
+@numba.njit(cache=True, nogil=True)
+def _score(depths: Floats, free: Floats, scores: Samples) -> None:
+    """Multiply each band's score by the family's depth there. `free` includes the lines that are in step."""
+    has_second = False
+    for band in range(len(depths)):
+        has_second |= depths[band, 1] > 0
+    for band in range(len(depths)):
+        # With two harmonics present, higher ones count even if they are in step by chance.
+        for at in range(2, depths.shape[1] if has_second else 0):
+            depths[band, at] = min(free[band, at], max(depths[band, 1], depths[band, at]))
+        higher = 0.0
+        for at in range(1, COUNTED):
+            higher = math.hypot(higher, depths[band, at])
+        # The first harmonic counts only as far as the others confirm it.
+        scores[band] *= math.hypot(min(depths[band, 0], 2 * higher), higher)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")

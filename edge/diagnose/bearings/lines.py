@@ -38,10 +38,12 @@ class Lines:
         return self.depths.max(axis=0)
 
     def among(self, expected_hz: np.ndarray) -> Mask:
-        return np.asarray(self._near(expected_hz[:, np.newaxis]).any(axis=0))
+        found = np.zeros(len(self.hz), bool)
+        _mark_near(self.hz, self._reach_hz, expected_hz, found)
+        return found
 
     def harmonics_of(self, rate_hz: float) -> Mask:
-        return self._near(np.maximum(np.round(self.hz / rate_hz), 1) * rate_hz)
+        return abs(self.hz - np.maximum(np.rint(self.hz / rate_hz), 1) * rate_hz) <= self._reach_hz
 
     def depths_at(self, expected_hz: np.ndarray, usable: Mask | None = None) -> Floats:
         """Bands × expected frequencies: the depth of the deepest usable line near each, or 0."""
@@ -50,12 +52,16 @@ class Lines:
         _gather_depths(self.hz, self._reach_hz, self.depths, usable, expected_hz, depths)
         return depths
 
-    def _near(self, expected_hz: Samples) -> Mask:
-        return abs(self.hz - expected_hz) <= self._reach_hz
-
     @cached_property
     def _reach_hz(self) -> Samples:
         return 0.75 * self.step_hz + RATE_ERROR * self.hz
+
+
+@numba.njit(cache=True, nogil=True)
+def _mark_near(hz: Samples, reach_hz: Samples, expected_hz: Samples, found: Mask) -> None:
+    for at in range(len(expected_hz)):
+        for line in range(len(hz)):
+            found[line] |= abs(hz[line] - expected_hz[at]) <= reach_hz[line]
 
 
 @numba.njit(cache=True, nogil=True)
