@@ -1,6 +1,7 @@
 """Simulated rotors: the 1× that balancing leaves, and the error of the resonances that are found."""
 
 import sys
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -24,11 +25,13 @@ def vector(random, low, high):
     return random.uniform(low, high) * np.exp(2j * np.pi * random.random())
 
 
-def balance_one(random, planes):
+def balance_one(random, planes, scatter):
     """The share of the 1× that is left, the share that was expected, and the share left after one trim.
 
-    The rotor begins at 6 to 15 mm/s. Each start differs by 0.3 % in speed and 1 % in unbalance.
-    A correction is fitted with errors of 1 % and 1°. A trial weight that is refused is doubled.
+    The rotor begins at 6 to 15 mm/s, and the noise is 0.1 g. Each start differs by 0.3 % in speed and 1 % in
+    unbalance. Each weight is fitted with errors of 1 % and 1°. `scatter` multiplies these four standard
+    deviations. The fitter does not know the unbalance, so a trial weight is from a quarter of it to all of
+    it, at any angle. Trial weights that are refused as too light are doubled.
     """
     rpm, cross = random.choice(SPEEDS_RPM), random.uniform(0.1, 0.6, 4)
     ratios = random.choice([random.uniform(0.5, 0.8), random.uniform(1.25, 1.6)]) * random.uniform(
@@ -41,33 +44,40 @@ def balance_one(random, planes):
     unbalance = np.array([vector(random, 200, 500), vector(random, 200, 500) * (planes - 1)])
 
     def run(weights_g, noise_g=0.1, seconds=20):
-        again = unbalance * (1 + 0.01 * random.standard_normal(4).view(complex) / 2**0.5)
-        rotor = Rotor(modes, tuple(again), rpm * random.normal(1, 0.003), noise_g)
+        again = unbalance * (1 + 0.01 * scatter * random.standard_normal(4).view(complex) / 2**0.5)
+        rotor = Rotor(modes, tuple(again), rpm * random.normal(1, 0.003 * scatter), noise_g)
         return measure_run("run", [rotor.steady(seconds, weights_g, random.integers(2**31))], Config())
 
-    def fitted(correction):
-        errors = random.normal(1, 0.01, 2) * np.exp(1j * np.radians(random.normal(0, 1, 2)))
-        return np.append(correction.weights_g, 0)[:2] * errors
+    def fitted(weights_g):
+        errors = random.normal(1, 0.01 * scatter, 2) * np.exp(1j * np.radians(random.normal(0, scatter, 2)))
+        return np.append(weights_g, 0)[:2] * errors
 
     def left(weights_g):
         return np.linalg.norm(run(weights_g, 0, 3).vectors) / np.linalg.norm(first.vectors)
 
+    def trim(influence):
+        """A run that is refused for its speed is repeated, as the command advises."""
+        while True:
+            with suppress(RecordingError):
+                return fitted(correct(run(weights_g), influence).weights_g)
+
     unbalance *= random.uniform(6, 15) / abs(run((0, 0), 0, 3).vectors).max()
-    first, trial_g = (
-        run((0, 0)),
-        np.array([vector(random, 0.5, 1) for _ in range(planes)]) * abs(unbalance).max(),
-    )
+    first = run((0, 0))
+    trial_g = np.array([vector(random, 0.25, 1) for _ in range(planes)]) * abs(unbalance).max()
     while True:
         try:
-            trials = [run(np.eye(2)[plane] * weight) for plane, weight in enumerate(trial_g)]
+            trials = [run(fitted(np.eye(2)[plane] * weight)) for plane, weight in enumerate(trial_g)]
             correction = correct(first, learn_influence(first, trials, trial_g))
             break
         except RecordingError as error:
-            if "too little" not in str(error):
+            if "told apart" in str(error):
                 return np.nan, np.nan, np.nan
-            trial_g *= 2
-    weights_g = fitted(correction)
-    trim_g = fitted(correct(run(weights_g), correction.influence))
+            if "too little" in str(error):
+                trial_g *= 2
+            else:
+                first = run((0, 0))
+    weights_g = fitted(correction.weights_g)
+    trim_g = trim(correction.influence)
     return left(weights_g), correction.left_share, left(weights_g + trim_g)
 
 
@@ -108,17 +118,20 @@ def sweeps_in(block, rows, rpm, start):
     return find_sweeps(recorder.kept())
 
 
-def main(seed):
-    random = np.random.default_rng(seed)
+def balance_all(random, scatter):
     for planes in (1, 2):
-        left, expected, trimmed = np.transpose([balance_one(random, planes) for _ in range(ROTORS)])
+        left, expected, trimmed = np.transpose([balance_one(random, planes, scatter) for _ in range(ROTORS)])
         print(
-            f"{planes} plane(s): {(left < 0.1).sum()} of {ROTORS} are left under 10 %,"
+            f"{planes} plane(s), scatter {scatter}:"
+            f" {(left < 0.1).sum()} of {ROTORS} are left under 10 %,"
             f" {np.isnan(left).sum()} refused;"
             f" median {np.nanmedian(left):.1%} (expected {np.nanmedian(expected):.1%}),"
             f" worst {np.nanmax(left):.1%};"
             f" after one trim {(trimmed < 0.1).sum()}, worst {np.nanmax(trimmed):.1%}"
         )
+
+
+def sweep_all(random):
     for seconds in ((30, 120), (10, 30)):
         results = zip(*(sweep_one(random, seconds) for _ in range(ROTORS)), strict=True)
         for name, own in zip(("tachometer", "none"), results, strict=True):
@@ -129,6 +142,12 @@ def main(seed):
                 f" amplification's median error {np.nanmedian(q):.0%};"
                 f" {sum(each[1] for each in own)} false, {sum(each[2] for each in own)} wrongly moved"
             )
+
+
+def main(seed):
+    for scatter in (0, 1, 2):
+        balance_all(np.random.default_rng(seed), scatter)
+    sweep_all(np.random.default_rng(seed))
 
 
 if __name__ == "__main__":
