@@ -1,8 +1,8 @@
 """The proof test's simulated faults against real ones: python -m benchmarks.proof
 
-Each faulty recording is brought to the speed of its rig's healthy one. Its part above 1 kHz, where a defect
-rings, is then added to the healthy one at growing sizes. Needs FANWATCH_DATA with cwru and uestc, and
-FANWATCH_RECORDINGS with adi and mfpt.
+Each faulty recording is brought to the speed of a healthy one, and then added to it at growing sizes. Of a
+bearing fault, the part above 1 kHz is added, where a defect rings. Of a rotor's fault, the velocity band is.
+Needs FANWATCH_DATA with cwru, uestc and rotor, and FANWATCH_RECORDINGS with adi and mfpt.
 
 The simulated defects were tuned on CWRU's records at 0 and 2 hp and on UESTC's. The others only score them.
 """
@@ -18,6 +18,7 @@ import soxr
 from scipy import signal
 
 from edge.analysis.job import Job
+from edge.analysis.proof.loop import joined
 from edge.analysis.proof.prepare import prepare
 from edge.analysis.proof.search import HousingFault, smallest
 from edge.analysis.recordings import analyze
@@ -25,20 +26,36 @@ from edge.cli.output import print_table
 from edge.config import Config, override
 from edge.diagnose.baseline.features import HIGH_OCTAVES_HZ
 from edge.diagnose.inputs import Choices
+from edge.records import M_S2_PER_UNIT
 from hwsim.fan import RATE_HZ, SETTINGS, SimulatedFan
-from testbed.scores import MFPT_ORDERS, RPMS, UESTC_LABELS, UESTC_ORDERS, cwru_records, job
+from testbed.scores import ADI_LABELS, MFPT_ORDERS, RPMS, UESTC_LABELS, UESTC_ORDERS, cwru_records, job
 
 
-def ringing(path, settings, test):
-    """At 1 g RMS, and at the healthy recording's speed and sample rate."""
+def at_healthy_speed(path, settings, test):
+    """The samples of each sensor, at the healthy recording's speed and sample rate."""
     recording, _ = settings.open(path)
     faster = test.trials.reading.rpm / (analyze(path, settings).rpm or settings.config.machine.rpm)
-    rate_hz = test.loop.stream.rate_hz
-    samples = soxr.resample(recording.read()[0], faster * recording.stream.rate_hz, rate_hz)
-    high = signal.sosfiltfilt(
-        signal.butter(4, HIGH_OCTAVES_HZ, "highpass", fs=rate_hz, output="sos"), samples
-    )
+    samples = recording.read()[recording.stream.rows("acceleration")].astype(float)
+    return soxr.resample(samples.T, faster * recording.stream.rate_hz, test.loop.stream.rate_hz).T
+
+
+def ringing(rows, stream):
+    """The first sensor's high frequencies, at 1 g RMS."""
+    sections = signal.butter(4, HIGH_OCTAVES_HZ, "highpass", fs=stream.rate_hz, output="sos")
+    high = signal.sosfiltfilt(sections, rows[0])
     return high / high.std()
+
+
+def shaking(rows, stream):
+    """The velocity band of the roughest sensor, at 1 mm/s RMS. It is short, so it is made into a loop."""
+    candidates = []
+    for row in rows:
+        (loop,) = joined(row[np.newaxis], stream)
+        hz = np.fft.rfftfreq(len(loop), 1 / stream.rate_hz)
+        lines = np.fft.rfft(loop) * (hz >= 10) * (hz <= HIGH_OCTAVES_HZ)
+        mm_s = 1000 * M_S2_PER_UNIT["g"] * np.fft.irfft(lines / (2 * np.pi * hz.clip(1)), len(loop)).std()
+        candidates.append((mm_s, np.fft.irfft(lines, len(loop)) / mm_s))
+    return max(candidates, key=lambda each: each[0])[1]
 
 
 def compare(healthy, settings, faulty):
@@ -48,7 +65,9 @@ def compare(healthy, settings, faulty):
     simulated = {fault: test.search.outcome(HousingFault(channels, fault)) for fault, _, _ in faulty}
     for fault, path, own in faulty:
         made = simulated[fault]
-        size, detection = smallest(test.trials, {0: ringing(path, own, test)}, made.limit, "g", True)
+        part = ringing if made.unit == "g" else shaking
+        added = part(at_healthy_speed(path, own, test), test.loop.stream)
+        size, detection = smallest(test.trials, {0: added}, made.limit, made.unit, True)
         yield path.stem, fault, made.smallest, size, size / made.smallest, detection.kinds[0]
 
 
@@ -86,6 +105,24 @@ def adi(folder):
     return compare(paths["GoB"], own, [("inner_race", paths["HIR"], own), ("outer_race", paths["HOR"], own)])
 
 
+def rotors(folder, adi_folder, healthy):
+    """Records of four rigs. Most of their healthy ones are too short, so CWRU's stands in for them."""
+    brito, vbl = job(unit="g", rpm=1238), job(unit="g", rpm=2980)
+    records = [
+        (name, folder / f"brito/{name}.csv", brito) for name in ("unbalance", "misalignment", "looseness")
+    ]
+    records += [("unbalance", path, vbl) for path in sorted(folder.glob("vbl/unbalance*"))]
+    records += [
+        ("misalignment", path, job(["gs"], rpm=1225.5)) for path in sorted(folder.glob("macroibin/*"))
+    ]
+    records += [
+        (fault, adi_folder / f"1800_{name}lb.Wfm.csv", job(unit="g", rpm=1800))
+        for name, fault in ADI_LABELS.items()
+        if fault in ("unbalance", "misalignment")
+    ]
+    return compare(healthy, job(None, 12_000, unit="g", rpm=RPMS[0], bearing="6205"), records)
+
+
 def uestc(folder):
     """Its unit is not published. The ratios do not depend on it."""
     for rpm in (800, 1200):
@@ -119,9 +156,12 @@ if __name__ == "__main__":
             "ADI": list(adi(recordings / "adi")),
             "MFPT": list(mfpt(recordings / "mfpt", healthy_cwru(data / "cwru", scratch, 97))),
             "CWRU, 1 and 3 hp": list(cwru(data / "cwru", scratch, RPMS[1::2])),
+            "rotors": list(
+                rotors(data / "rotor", recordings / "adi", healthy_cwru(data / "cwru", scratch, 97))
+            ),
             "tuned on": [*cwru(data / "cwru", scratch, RPMS[::2]), *uestc(data / "uestc")],
         }
-        header = ["record", "fault", "simulated, g", "real, g", "ratio", "called"]
+        header = ["record", "fault", "simulated", "real", "ratio", "called"]
         print_table(header, [row for rows in sets.values() for row in rows])
         header = ["real over simulated", "records", "within a factor of 2", "median", "least", "most"]
         print_table(header, [summary(*each) for each in sets.items()])

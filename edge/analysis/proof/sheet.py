@@ -14,8 +14,8 @@ METHOD = (
     "Each fault was simulated and added to the fan's own signal, at one housing at a time. A copy of the"
     " analysis then judged the sum. A size is the RMS of what was added, and is found within"
     f" {STEP - 1:.0%}. The time is from a sudden start of the fault to the first alarm.",
-    "The simulated bearing defects were compared with real recordings. Most real ones alarmed at between half"
-    " and twice the simulated size. The other faults were not compared. The manual has the figures.",
+    "Races, balls, unbalance, misalignment and looseness were compared with real recordings. Most real ones"
+    " alarmed at between half and twice the simulated size. The manual has the figures.",
     "This does not test how well a sensor is mounted or calibrated, nor the path of an alarm to the control"
     " room. Compare each sensor with a handheld meter, and use `fanwatch alarms test`.",
 )
