@@ -1,5 +1,6 @@
 """Reads and measures a history's snapshots in a second process, while the first judges the ones before."""
 
+import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
@@ -78,7 +79,7 @@ def read_ahead(paths: Sequence[Path], job: Job) -> Iterator[LoadedRecording | No
             with suppress(EOFError, ConnectionError):
                 ours.send((paths[WHILE_STARTING:], job))
                 while left:
-                    snapshot, left = ours.recv(), left - 1
+                    snapshot, left = pickle.loads(ours.recv_bytes()), left - 1
                     yield snapshot
             yield from [None] * left
     finally:
@@ -92,7 +93,8 @@ def _serve(pipe: Connection) -> None:
     with suppress(EOFError, ConnectionError):
         paths, job = pipe.recv()
         for path in paths:
-            pipe.send(_snapshot(path, job))
+            # `send` would use an older protocol, which copies each array once more.
+            pipe.send_bytes(pickle.dumps(_snapshot(path, job), protocol=5))
 
 
 def _snapshot(path: Path, job: Job) -> LoadedRecording | None:
@@ -144,4 +146,4 @@ def _measured(blocks: Sequence[Block], config: Config) -> Premeasured:
     for channel in channels:
         if channel.is_fit_for_envelope((config.machine.rpm or stream.rpm or 0) / 60):
             channel.modulation()
-    return Premeasured(frame, channels)
+    return Premeasured(stream, channels)

@@ -19,7 +19,7 @@ from edge.dsp.levels import (
     velocity_rms,
 )
 from edge.dsp.spectra import HANN_BINS, Spectrum, transform
-from edge.records import M_S2_PER_UNIT, Channel, Samples
+from edge.records import M_S2_PER_UNIT, Channel, Samples, Stream
 
 SHORTEST = 256
 ISO_LOW_HZ = 10.0
@@ -100,17 +100,18 @@ class Measured:
 
 @dataclass(frozen=True, slots=True)
 class Premeasured:
-    """What `measure` gave for a `frame` of sound sensors, before the pipeline came to it."""
+    """What `measure` gave for a frame of sound sensors, before the pipeline came to it."""
 
-    frame: Frame
+    stream: Stream
     channels: list[Measured]
 
     def fits(self, frame: Frame) -> bool:
-        own, stream = self.frame, frame.stream
+        own, stream = self.stream, frame.stream
         return (
             all(each.measurable and not each.lower_bound for each in frame.sensors)
-            and (stream.rate_hz, stream.accelerometers) == (own.stream.rate_hz, own.stream.accelerometers)
-            and np.array_equal(frame.samples, own.samples)
+            and (stream.rate_hz, stream.accelerometers) == (own.rate_hz, own.accelerometers)
+            and len(self.channels) == len(frame.samples)
+            and all(map(np.array_equal, frame.samples, (each.samples for each in self.channels)))
         )
 
 

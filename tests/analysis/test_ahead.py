@@ -71,5 +71,5 @@ def test_no_file_is_lost_if_the_second_process_dies(snapshots):
 
 def test_a_measurement_of_other_samples_is_not_used():
     frame = Machine(seconds=1).frame()
-    ready = Premeasured(frame, measure(frame))
+    ready = Premeasured(frame.stream, measure(frame))
     assert ready.fits(replace(frame, end_s=9)) and not ready.fits(Machine(seconds=1, seed=1).frame())
