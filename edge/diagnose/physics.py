@@ -77,6 +77,7 @@ class Physics:
     def follow(self, frame: Frame) -> Speed:
         """The first stages: measure the frame, and find the speed and state."""
         ready, self.premeasured = self.premeasured, None
+        self.channels = self.sensors = ()  # frees the last frame's spectra before the new ones are made
         self.channels = ready.channels if ready and ready.fits(frame) else measure(frame)
         channels, quiet = self._of_the_impeller(frame)
         frame = replace(frame, all_quiet=True) if quiet else frame
