@@ -86,7 +86,7 @@ class Chassis:
             self._failure = code, times, calls
 
     def reach(self, call: str, task: Task | None = None, only_if_named: bool = False) -> None:
-        """Every call that needs the device comes through here, and meets what was injected."""
+        """Raise any error that was injected. Every call that needs the device comes through here."""
         with self._lock:
             code, times, calls = self._failure
             of_reading = code in (OVERRUN, FIFO_OVERRUN, TIMED_OUT)
@@ -138,7 +138,8 @@ class Chassis:
         if self.speed < math.inf:
             per_s = task.rate_hz * self.speed
             waiting = (time.monotonic() - task.started_at_s) * per_s - task.read
-            if waiting > task.buffer * self.speed:  # a faster stand-in is as patient in real time
+            # The buffer grows with the speed, so that it lasts as long in real time.
+            if waiting > task.buffer * self.speed:
                 task.error = OVERRUN
             time.sleep(max(count - waiting, 0) / per_s)
         if task.error:
@@ -176,7 +177,7 @@ class Chassis:
                 volts[row] = mishap.damage(volts[row], self.module.range_v)
             if mishap and mishap.flag in self.module.flags and each.excitation_ma:
                 each.tripped |= mishap.flag == "short"
-                # An open current loop has no switch.
+                # An open current loop is always reported, because its detection cannot be switched off.
                 if mishap.flag in each.detecting or (mishap.flag == "open" and self.current_loop):
                     task.flags.setdefault(mishap.flag, set()).add(each.physical)
         return volts

@@ -1,4 +1,4 @@
-"""What shakes the stand-in's sensors: the simulated fan, or a recording over and over."""
+"""The signals that the stand-in's sensors measure: the simulated fan, or a recording in a loop."""
 
 import itertools
 from collections.abc import Iterator
@@ -43,5 +43,5 @@ def recording_feed(recording: Recording) -> Feed:
     in_g = [[M_S2_PER_UNIT.get(each.unit or "", M_S2_PER_UNIT["g"])] for each in stream.channels]
     scale = np.array(in_g) / M_S2_PER_UNIT["g"]
     blocks = (block for _ in itertools.count() for block in recording.blocks())
-    # A converter has no way to say NaN.
+    # A converter cannot deliver NaN.
     return Feed(stream, (np.nan_to_num(block.samples * scale, posinf=0, neginf=0) for block in blocks))

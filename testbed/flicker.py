@@ -1,4 +1,4 @@
-"""The real monitor, on a source that changes an alarm every few milliseconds. For killing."""
+"""The real monitor, on a source that changes an alarm every few milliseconds. The crash tests kill it."""
 
 import os
 import random
@@ -37,7 +37,7 @@ class Flicker:
 def daemon(folder, url, dialect, steps, printout):
     sys.stdout, sys.stderr = printout.open("w"), Path(os.devnull).open("w")  # noqa: SIM115
     start_logging()
-    # No samples come, and loading the kernels would take most of each life.
+    # The kernels are not loaded. No samples come, and loading them would take most of each run.
     monitor.warm_up = lambda *_: None
     delays = dict.fromkeys(KINDS, 0)
     config = override(

@@ -71,7 +71,8 @@ class Run:
             Monitor(Config(**self.settings), self, model, folder, "live", self, config_file)
         ) as monitor:
             self.context = monitor.context
-            self.live = False  # from here that only spares us the reader thread
+            # From here on, `live` would only start the reader thread, which is not needed.
+            self.live = False
             monitor.run(Event())
         return self
 

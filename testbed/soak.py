@@ -1,4 +1,4 @@
-"""Throws every mishap at the real daemon, in a seeded order, while faults come and go.
+"""Runs the real daemon through every mishap, in a seeded order, while faults come and go.
 
 The daemon is its own process, between the stand-in DAQ and Mosquitto. All that is checked is what three
 independent clients saw: over MQTT, Modbus and OPC UA. `python -m benchmarks.soak` is the long run.
@@ -119,7 +119,7 @@ class Soak:
         self._check_servers([alarm for _, alarm in alarms])
 
     def _check_servers(self, alarms):
-        """That they missed no alarm is shown by `_until_all_see`."""
+        """Check that the servers invented no alarm. `_until_all_see` checks that they missed none."""
         for watcher in (self._modbus, self._opcua):
             for seen_s, kind in watcher.raised:
                 assert self._was_caused(kind, seen_s), f"invented: {kind} by {watcher}"

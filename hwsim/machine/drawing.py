@@ -173,7 +173,11 @@ def _plant_signals(random: Generator, settings: Table, inverter: bool, pitch: bo
 
 
 def _as_told(random: Generator, settings: Table) -> Table:
-    """Few sites know everything about their fan. With two rotors, they must know the blades."""
+    """The settings that the monitor is given.
+
+    Some are left out, as few sites know everything about their fan. A fan with two rotors always keeps its
+    blades.
+    """
     unknown = {key for key in ("line_hz", "rotor_bars", "blades", "orders") if random.random() < 0.15}
     unknown -= {"blades"} if "rotors" in settings else set()
 

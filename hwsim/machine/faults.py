@@ -49,7 +49,7 @@ def _misalignment(at: Place) -> Source:
 
 
 def _misalignment_3x(at: Place) -> Source:
-    """A coupling with three jaws, or with pins, answers an offset at three times the speed."""
+    """A coupling with three jaws, or with pins, turns an offset into vibration at three times the speed."""
     return _across_the_coupling(at, {1: 0.25, 2: 0.35, 3: 1, 6: 0.15}, at.in_one_direction(axial=0.45))
 
 
@@ -114,7 +114,7 @@ def _steady_stall(at: Place) -> Source:
 
 
 def _surge(at: Place) -> Source:
-    """The whole column of air swings to and fro. The thrust and the flow noise swing with it."""
+    """The whole column of air oscillates. The thrust and the flow noise rise and fall with it."""
     sizes = {1: at.about(0.5), 2: at.about(0.25), 3: at.about(0.12)}
     lines = [
         at.line({at.rate("surge"): n}, mm_s, Motion(0.5, 0.3, 1), "air", 0.9) for n, mm_s in sizes.items()

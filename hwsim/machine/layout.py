@@ -111,7 +111,10 @@ def _rotor(machine: Machine) -> Rotor:
 
 
 def _orders(config: Config, sensor: Sensor, random: np.random.Generator) -> Orders | None:
-    """A designation leaves the bearing's insides open, so one of its possible makes is drawn."""
+    """The bearing's orders.
+
+    A designation does not fix the geometry, so one of the possible ones is drawn at random.
+    """
     if config.machine.is_sleeve_at(sensor):
         return None
     if not (bearings := config.machine.bearings_at(sensor)):

@@ -36,7 +36,10 @@ def blast(at: Place) -> Source:
 
 
 def drive_tones(at: Place, switching_hz: float) -> Source:
-    """An inverter makes its motor sing beside the switching frequency, with 1 g RMS in all."""
+    """The tones that an inverter causes in its motor, beside the switching frequency.
+
+    Together they have 1 g RMS.
+    """
 
     def lines() -> Iterator[Line]:
         for side, g in {-4: 0.3, -2: 0.64, 2: 0.64, 4: 0.3}.items():

@@ -115,7 +115,10 @@ class SimulatedMachine:
         return active
 
     def set_speed(self, rpm: float, over_s: float = 0.0, rotor: str | None = None) -> None:
-        """Of the named rotor alone. With no name it is the first rotor's, and any other keeps in step."""
+        """Set the named rotor's speed.
+
+        With no name, set the first rotor's, and change the others in proportion.
+        """
         drives = [
             each for name, each in self.drives.items() if not rotor or name.casefold() == rotor.casefold()
         ]
@@ -197,7 +200,7 @@ class SimulatedMachine:
         return abs(sum(multiple * self._hz[name] for name, multiple in line.multiples.items()))
 
     def _speed(self, housing: Housing) -> float:
-        """Of the housing's shaft, over its full speed."""
+        """The speed of the housing's shaft, as a share of its full speed."""
         rotor = housing.rotor
         full_hz = rotor.motor_hz if housing.shaft.endswith("motor") else rotor.rpm / 60
         return self._hz[housing.shaft] / full_hz

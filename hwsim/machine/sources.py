@@ -118,7 +118,7 @@ class Place:
 
 
 def healthy_impeller(at: Place) -> Iterator[Line]:
-    """Relative to its residual unbalance."""
+    """The sources of a healthy impeller, relative to its residual unbalance."""
     random, blades, fan = at.random, at.housing.rotor.blades, at.rate("fan")
     yield at.line({fan: 1}, at.heavy_spot, at.rotating(random.uniform(0.1, 0.4)), "rotating", 0.75, 0.5)
     yield at.line({fan: 2}, at.about(random.uniform(0.08, 0.3)), at.in_one_direction(0.6), other_part=-0.7)
@@ -129,7 +129,7 @@ def healthy_impeller(at: Place) -> Iterator[Line]:
 
 
 def healthy_motor(at: Place) -> Iterator[Line]:
-    """Relative to the impeller's residual unbalance. Every motor hums, and every belt has its joint."""
+    """The sources of a healthy motor and its belts, relative to the impeller's residual unbalance."""
     hum = at.about(at.random.uniform(0.03, 0.15))
     yield at.line({at.rate("supply"): 2}, hum, at.in_one_direction(), "magnetic", 0.9)
     if at.housing.rotor.belt:

@@ -114,7 +114,10 @@ class Structure:
             out[row] += np.float32(SENSOR_NOISE_G) * white_noise(random, count)
 
     def _reach(self, origin: Housing) -> Samples:
-        """High frequencies fade at each joint that they cross."""
+        """The share of the high frequencies that reaches each housing.
+
+        They fade at each joint that they cross.
+        """
         same_part = [(each.rotor, each.part) == (origin.rotor, origin.part) for each in self._housings]
         return np.where([each is origin for each in self._housings], 1, np.where(same_part, 0.2, 0.05))
 

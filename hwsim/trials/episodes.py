@@ -16,21 +16,27 @@ ALARMED_WITHIN_S = 120
 CLEARED_WITHIN_S = 400
 HEATS_WITHIN_S = 1500
 LEARNT_S = 150
-"""By then the monitor has a first reference of the healthy fan."""
+"""The time after which the monitor has a first baseline of the healthy fan."""
 OVER = 1.15
 """A true velocity this far over a limit must be alarmed, whatever the error of measuring it."""
 UNNAMED = frozenset({"anomaly", "velocity", "velocity_shutdown"})
 CAUSES = {"bent_shaft": "bent", "soft_foot": "soft foot"}
-"""These have no kind of their own. The alarm of a rotor's kind must have these words."""
+"""The faults that have no alarm kind of their own, and the words that their alarm must contain."""
 ROTOR_KINDS = frozenset({"unbalance", "misalignment", "looseness"})
 LOOK_ALIKES = {"overhung_unbalance", "angular_misalignment", "eccentric_sheave", "broken_bars", *CAUSES}
 """These are mostly 1×, so with few sensors "unbalance or …" is an acceptable name."""
 FIXED_SIZES = {"overheating": 1.8, "belt_slip": 1.0, "lubrication": 1.0, "surge": 1.3}
-"""These are not sized by their lines, and a larger one would be another fault."""
+"""The sizes of the faults that are not sized by their lines.
+
+At a larger size, each would be another fault.
+"""
 
 
 def fault(site: Site, name: str | None = None) -> None:
-    """It must be alarmed by its name and at its place, stay so whatever else happens, and then clear."""
+    """Give the fan a fault.
+
+    It must be alarmed by its name and at its place, stay alarmed, and clear after repair.
+    """
     random, machine = site.random, site.machine
     places = places_of_faults(site)
     name = name or pick(random, list(places))
@@ -108,7 +114,7 @@ def _either_race(finding: Finding, kind: str, text: str) -> bool:
 
 
 def _check_names(site: Site, name: str, named: bool, first: int, what: str) -> None:
-    """A bearing that the monitor was not told of cannot be named."""
+    """Check the alarm's name. A bearing fault can be named only if the monitor was told the bearing."""
     kind = FAULTS[name].kind
     raised = [each for each in site.changes[first:] if each.change == "raised"]
     wrong = [
@@ -136,7 +142,7 @@ def _check_place(site: Site, name: str, housing: Housing, what: str) -> None:
 
 
 def check_velocity(site: Site, what: str) -> None:
-    """No name and no harmless cause takes the place of a velocity alarm."""
+    """Check that a high velocity raises its own alarm, even if a fault or a harmless cause explains it."""
     own = [each for (name, _), each in site.machine.active.items() if name not in ("blast", "neighbour")]
     mm_s, limits = site.machine.velocities_mm_s(own).max(), site.limits
     kinds = {"velocity_shutdown"} | ({"velocity"} if mm_s < OVER * limits.shutdown else set())
@@ -145,7 +151,10 @@ def check_velocity(site: Site, what: str) -> None:
 
 
 def _repair(site: Site, name: str, housing: Housing, what: str) -> None:
-    """Damage ends with a new bearing, which may be logged late. Any other fault may end unlogged."""
+    """Repair the fault.
+
+    Damage needs a new bearing, which may be logged late. Other repairs may not be logged.
+    """
     random, kind = site.random, FAULTS[name].kind
     stops = kind in DAMAGE_FAULTS or random.random() < 0.3
     if stops:
@@ -188,7 +197,7 @@ def _slow_down(site: Site, _kind: str, _housing: Housing, what: str) -> None:
 
 
 def _log_without_repair(site: Site, kind: str, housing: Housing, what: str) -> None:
-    """Grease does not repair damage, and a logged repair must still be checked."""
+    """Log work that repairs nothing. Neither grease nor a logged repair may end the alarm for good."""
     channel = min(_channels(site, housing))
     if kind in DAMAGE_FAULTS and site.random.random() < 0.5:
         _holds(site, f"{what}, through greasing", lambda: site.log("greasing", channel), 60)
@@ -203,7 +212,10 @@ INTERLUDES = (_restart, _stop_and_start, _slow_down, _log_without_repair)
 
 
 def _holds(site: Site, what: str, action: Callable[[], None], seconds: float) -> None:
-    """A fault's name stays while the fault does. An anomaly may give way to a name."""
+    """Check that the alarms stay through this action.
+
+    A named fault must keep its name. An anomaly may get one.
+    """
     held, first = _alarms(site) - UNNAMED, len(site.changes)
     action()
     site.go(seconds)
@@ -240,7 +252,10 @@ def two_bearings(site: Site) -> None:
 
 
 def creeping_roughness(site: Site) -> None:
-    """A bearing's noise grows in four steps, each at a new speed. No step may be learnt from the last."""
+    """Raise a bearing's noise in four steps, each at a new speed.
+
+    The baseline must not learn any step as normal.
+    """
     places = places_of_faults(site).get("lubrication", [])
     if not (places and site.fan.inverter):
         fault(site)

@@ -7,12 +7,12 @@ from hwsim.trials.site import Site
 
 SHORT_S = 1800
 LONG_EVERY = 301
-"""One seed in so many lives for days. The number is odd, so those fans are of all four kinds."""
+"""One seed in this many runs for days. The number is odd, so those fans are of all four kinds."""
 LONG_S = 48 * 3600
 FEW_SENSORS = (1,) * 20 + (2,) * 16 + (3, 4, 6, 12)
 """The time that a trial takes grows with the sensors, so most fans have few."""
 STOPPED_WITHIN_S = 45
-"""After the fan has slowed to a quarter of its speed."""
+"""The time in which `stopped` must come, after the fan has slowed to a quarter of its speed."""
 
 
 def life_s(seed: int) -> int:
@@ -20,7 +20,10 @@ def life_s(seed: int) -> int:
 
 
 def healthy_trial(seed: int, run_s: int | None = None, tell: Callable[[str], None] | None = None) -> Site:
-    """A fan that lives for days keeps the default baseline, and changes its duty only every few hours."""
+    """Run one healthy fan.
+
+    One that runs for days keeps the default baseline, and changes its duty only every few hours.
+    """
     run_s, long = run_s or life_s(seed), life_s(seed) == LONG_S
     fan = draw_fan(seed, None, (1, 2) if long else FEW_SENSORS)
     site = Site(seed, fan, 24 if long or seed % 3 == 0 else 0.08, tell)

@@ -30,7 +30,10 @@ def bursts(site: Site) -> None:
 
 
 def sensor_fault(site: Site) -> None:
-    """The sensor is blamed. Where it is the only one, the monitor may be in doubt and also blame the fan."""
+    """Break a sensor, which must raise `sensor`.
+
+    If it is the only one, an alarm about the fan is allowed too.
+    """
     random, machine, rate_hz = site.random, site.machine, site.machine.stream.rate_hz
     effects: dict[str, outside.Effect] = {
         "deaf": outside.Deaf(random, rate_hz),

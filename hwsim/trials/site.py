@@ -23,9 +23,12 @@ HOP = 24_000
 NEIGHBOUR_CEILING_SHARE = 0.9
 """A harmless neighbour stays under this share of the most that the manual calls harmless."""
 STOPPED_BELOW = 0.33
-"""Of full speed. The monitor's limit is 0.3, and it may measure a little low."""
+"""The share of full speed below which the fan counts as stopped.
+
+The monitor's limit is 0.3, and it may measure a little low.
+"""
 STOP_LAG_S = 20
-"""For so long after the fan was that slow or coasted, `stopped` is no false alarm."""
+"""The time after the fan was slow or coasted in which `stopped` is not a false alarm."""
 
 
 class Failure(NamedTuple):
@@ -84,16 +87,19 @@ class Site:
 
     @property
     def speed(self) -> float:
-        """Of the slowest rotor, over its full speed."""
+        """The speed of the slowest rotor, as a share of its full speed."""
         return min(drive.fan_speed for drive in self.machine.drives.values())
 
     def tells_of_a_stop(self) -> bool:
-        """A fan that is told to stand still needs no alarm, but its state must say so."""
+        """Whether the monitor shows the stop.
+
+        A fan that is told to stand still needs only the state, and no alarm.
+        """
         told = any(each.name == "running" and not self.machine.plant_value(each) for each in self._inputs)
         return "stopped" in self.active or (told and self.frame is not None and self.frame.state == "stopped")
 
     def has_alarms(self) -> bool:
-        """`unwatched` says nothing of the fan, and is left out."""
+        """Whether any alarm is active. `unwatched` does not count, because it says nothing about the fan."""
         return bool(self.active.keys() - {"unwatched"})
 
     def note(self, text: str) -> None:
