@@ -80,7 +80,10 @@ class Fan:
                 self.known.alarms[kind] = alarm
 
     def drop_ended_alarms(self, now_s: float) -> None:
-        """A remembered alarm has ended only when the running fan has told all its alarms without it."""
+        """Drop the remembered alarms that have ended.
+
+        That is known only when the running fan has sent all its alarms.
+        """
         ended = self.known.alarms.keys() - self.alarms.keys()
         if ended and self.status(now_s) not in NOT_HEARD and self.has_all_alarms:
             for kind in ended:

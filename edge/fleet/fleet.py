@@ -78,12 +78,12 @@ class Fleet:
         return None
 
     def fans(self) -> dict[str, Fan]:
-        """A name that is there in both dialects is listed from the one that spoke last."""
+        """The fans by name. If a name is in both dialects, the one with the latest message is listed."""
         found = sorted(self._found(), key=lambda fan: fan.valid_until_s)
         return self._expected | self._remembered | {fan.name: fan for fan in found}
 
     def remember(self, name: str, known: LastKnown) -> None:
-        """Lists a fan from an earlier run, until it speaks again."""
+        """List a fan from an earlier run, until a new message comes from it."""
         self._remembered[name] = Fan(name, known)
 
     def forget(self, name: str) -> None:
@@ -91,7 +91,7 @@ class Fleet:
             fans.pop(name, None)
 
     def subscriptions(self) -> list[str]:
-        """For a new connection. What was missed since the last one is read again."""
+        """The topics for a new connection. What was missed since the last one is read again."""
         for fan in self._found():
             fan.alarms, fan.alarms_read = {}, False
         self.to_subscribe = list(self._plain.values())
@@ -100,7 +100,7 @@ class Fleet:
         return [f"{self.root}/+/health", f"{self.root}/+/values", *sparkplug, f"{SPARKPLUG}/STATE/+"]
 
     def complete(self, now_s: float) -> bool:
-        """Whether there are fans, and each that is known or can answer has told all."""
+        """Whether there is at least one fan, and the alarms of all that are not offline have been read."""
         fans = self.fans().values()
         return bool(fans) and all(fan.alarms_read or fan.status(now_s) == "offline" for fan in fans)
 
@@ -154,7 +154,7 @@ class Fleet:
             self._plain[name] = self._new_fan(name, "json")
             self.to_subscribe.append(self._plain[name])
         left_s, sent_utc_s = health.valid_for_s, None if health.status in NOT_HEARD else time.time()
-        # A retained message may be of any age, so only its own stamps can tell.
+        # A retained message may be of any age, so only its own timestamps show whether it is fresh.
         if message.retain:
             sent_utc_s = health.utc.timestamp() if health.utc else None
         if message.retain and health.valid_until:

@@ -13,9 +13,9 @@ from edge.fleet.row import Row
 from edge.uplink.connection import Connection
 
 LISTEN_S = 1.1
-"""Every running fan says something within this time."""
+"""The shortest time to listen. Every running fan publishes something within it."""
 LONGEST_LISTEN_S = 5.5
-"""A known fan is waited for this long. One of the first release may need it."""
+"""The longest wait for a known fan. A daemon of release 0.1.0 may be silent for that long."""
 LONGEST_READ_S = 30.0
 """Reading the retained alarms is given up after this time."""
 TURN_S = 0.025
@@ -51,7 +51,11 @@ def listen(settings: Mqtt, fleet: Fleet) -> Generator[tuple[float, bool], None, 
 
 
 def _read_alarms(connection: Connection, fleet: Fleet, reading: deque[Fan]) -> None:
-    """Two subscriptions a fan. The second only repeats one, and its answer follows the retained alarms."""
+    """Read the retained alarms.
+
+    Each fan is subscribed to twice, because the answer to the second subscription shows that all its retained
+    alarms have come.
+    """
     while 2 * len(reading) >= connection.subscribing + 2:
         reading.popleft().alarms_read = True
     while fleet.to_subscribe and len(reading) < FANS_AT_ONCE:

@@ -44,7 +44,7 @@ def memory_file(config: Config, given: Path | None) -> Path:
 
 
 class Memory:
-    """Construction gives the fleet the fans of earlier runs."""
+    """The fleet's file. Opening it adds the fans of earlier runs to the fleet."""
 
     def __init__(self, path: Path, fleet: Fleet) -> None:
         # Fans can be listed with no file. The database reports why it has none.
@@ -94,7 +94,7 @@ class Memory:
 
     def _sync(self, db: Connection, now_s: float) -> dict[str, str]:
         stored = {name for (name,) in db.execute("SELECT name FROM fans")}
-        # A damaged file is replaced by an empty one, and that is no request to forget.
+        # A damaged file is replaced by an empty one. That must not be taken as a request to forget the fans.
         forgotten = self._saved.keys() - stored if self._database.replaced == self._replaced else set()
         saved = {}
         for name, fan in self._fleet.fans().items():

@@ -14,15 +14,15 @@ from edge.fleet.table import fault_in_words, local_time
 from edge.records import SEVERITIES
 
 SILENT_S = 15.0
-"""A fan or the broker is reported after this much silence. A quick restart is then no news."""
+"""A fan or the broker is reported after this much silence, so a quick restart is not reported."""
 _UNWATCHED = URGENCIES.index("unwatched")
 _BROKER = ""
 
 
 class Told(BaseModel):
-    """The last that was seen of one alarm or silence, and when a notice was last made of it.
+    """The last known state of one alarm or silence, and the time of its last notice.
 
-    `level` is the worst that was told of this occurrence. It is None while the occurrence is untold.
+    `level` is the worst level that was reported for this occurrence, or None if it has not been reported.
     """
 
     active: bool = False
@@ -48,7 +48,10 @@ class _News(NamedTuple):
 
 
 class NoticeRules:
-    """Compares the list with what was told, so a change while nothing ran is found at the next start."""
+    """Compares the list with what was reported.
+
+    So a change while `fleet` did not run is found at its next start.
+    """
 
     def __init__(self, notices: Notices, repeat_s: float) -> None:
         self._notices, self._repeat_s = notices, repeat_s
@@ -108,7 +111,7 @@ class NoticeRules:
         high, overdue = alarm.priority == "high" and not alarm.test, self._is_overdue(before, utc_s)
         graver = before.level is not None and _level(alarm) > before.level
         if is_new or before.level is None:
-            # An alarm that was over and acknowledged before the first start is history.
+            # An alarm that had cleared and was acknowledged before the first start is not reported.
             unseen = is_new and alarm.rank.began_s > self._notices.began_utc_s
             if not (alarm.active or alarm.unacknowledged or unseen):
                 return None

@@ -30,7 +30,10 @@ class Notice(BaseModel):
 
 
 class Receiver(BaseModel):
-    """`number` is the last notice that it got. At `rested_utc_s` it may have a whole burst again."""
+    """What one address has been sent.
+
+    `number` is the last notice that it got. From `rested_utc_s` on, it may get a whole `BURST` again.
+    """
 
     number: int = 0
     sent_utc_s: float = 0.0
@@ -72,7 +75,7 @@ class Outbox(BaseModel):
     def due(self, key: str, utc_s: float) -> Digest | None:
         receiver, waiting = self.receivers[key], self.waiting(key)
         if utc_s < receiver.sent_utc_s:
-            # The clock was set back, which must not hold messages up for as long.
+            # The clock was set back. Messages must not wait until it has caught up.
             receiver.rested_utc_s -= receiver.sent_utc_s - utc_s
             receiver.sent_utc_s = utc_s
         has_room = receiver.rested_utc_s - utc_s <= (BURST - 1) * EVERY_S

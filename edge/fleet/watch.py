@@ -56,7 +56,10 @@ class Watch:
 
     @property
     def problems(self) -> list[str]:
-        """What else keeps the watch from its work. The log has the paths and the servers' answers."""
+        """Other problems that stop the list from working.
+
+        Paths and the servers' answers are only in the log.
+        """
         storage = self._memory.problem and "fans and messages cannot be stored; see the log"
         return list(filter(None, [storage, self.notifier.problem if self.notifier else None]))
 

@@ -46,7 +46,10 @@ def displaced(config: Config, channel_names: Sequence[str]) -> list[str]:
 
 
 def keep_addresses(config: Config, channel_names: Sequence[str], journal: Journal) -> None:
-    """Refuse a map in which a sensor or a band has moved unasked: the PLC could read another's values."""
+    """Refuse a map in which an address has moved by itself.
+
+    The PLC could read another sensor's or band's values.
+    """
     before, now = journal.recall(NOTE) or {}, _unset_addresses(config, channel_names)
     bands = band_tag_names(config.bands, channel_names)
     now |= {n: at for n, at in band_addresses(config, channel_names).items() if not bands[n].modbus_address}

@@ -31,7 +31,10 @@ SHORTEST_QUEUE = 250
 
 
 def describe(alarm: "AlarmPayload") -> tuple[str, int]:
-    """The event's message and severity. Many clients show only these, so only a raise may read as one."""
+    """The event's message and severity.
+
+    Many clients show only these, so only a raise may look like a raise.
+    """
     change = alarm["change"]
     label, message = f"{words(change).capitalize()}: ", alarm["summary"] or alarm["meaning"]
     if change != "raised" and not message.startswith(label):

@@ -14,12 +14,15 @@ ModbusType = Literal["float32", "uint32", "uint16", "bool", "text"]
 Cause = Literal["forbidden", "address", "value", "state", "busy"]
 
 OPCUA_NAMESPACE = 2
-"""The first after the standard's and the server's own."""
+"""The index of fanwatch's namespace. 0 is the standard's, and 1 is the server's own."""
 REFUSALS = "commands/refusals"
 REFUSAL = "commands/refusal"
 TEST_FLOAT = "summary/test_float"
 TEST_NUMBER = 123.456
-"""Its four bytes all differ, so it reads right only in the right order."""
+"""The float that proves the word order.
+
+Its four bytes all differ, so any other order gives another number.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +46,7 @@ class TagPoint:
 
     @property
     def codes(self) -> dict[str, int]:
-        """Words count from 1, so that a PLC's empty memory is never one of them."""
+        """The code of each word. Codes count from 1, so that a PLC's empty memory is never a valid code."""
         is_bits = self.datatype == "int"
         return {word: 1 << number if is_bits else number + 1 for number, word in enumerate(self.words)}
 

@@ -121,7 +121,7 @@ class Connection(ServerRequestHandler):
             super().data_received(data)
 
     def pause_writing(self) -> None:
-        """The client asks, but does not read the answers."""
+        """Called when the client sends requests but does not read the answers."""
         self._abort()
 
     async def handle_request(self, pdu: ModbusPdu, addr: tuple[Any, ...] | None = None) -> None:

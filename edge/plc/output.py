@@ -70,7 +70,7 @@ class ServerOutput:
         log.info(f"serving {self._title}", address=setup.address, port=self.port, write=setup.write)
 
     def _feed(self, child: Child) -> None:
-        """Values go first, so that a client that gets an event reads the state that it brought."""
+        """Send values before events, so that a client that gets an event can already read the new state."""
         with self._in_order:
             alarms = [self._alarms.popleft() for _ in range(len(self._alarms))]
             child.send(self._values.read())

@@ -39,7 +39,7 @@ async def serve(setup: ServerSetup) -> None:
         if sys.platform != "win32":
             import resource
 
-            # Whatever clients do, the daemon keeps its memory.
+            # Limit this process's memory, so that no client can make it take the daemon's.
             resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY_BYTES, MOST_MEMORY_BYTES))
         with suppress(EOFError, pickle.UnpicklingError, BrokenPipeError):
             await link.run()

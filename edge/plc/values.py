@@ -57,7 +57,7 @@ class ValueReader:
         return values
 
     def _health_and_alarms(self) -> tuple[Health, Sequence[AlarmEvent]]:
-        """Of one moment, although the worker may change an alarm between the two calls."""
+        """Health and alarms of the same moment. The worker may change an alarm between the two calls."""
         while True:
             alarms, health = self._context.journal.present(), self._context.health()
             if alarms == self._context.journal.present():
@@ -84,7 +84,10 @@ def _alarm_values(alarm: AlarmEvent) -> Values:
 
 
 def _shown(tag: Tag, value: Any) -> Value:
-    """A text of None says that there is none. That is known, so it is not bad quality."""
+    """The value and quality to serve.
+
+    A text of None means that there is nothing to say, so its quality is good.
+    """
     if value is None and tag.datatype == "string":
         return "none" if tag.words else ""
     return as_sentences(value) if isinstance(value, tuple) else value

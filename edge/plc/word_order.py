@@ -1,6 +1,6 @@
 """Finds the Modbus clients that write their floats with the two words swapped.
 
-About one swapped float in seven is still a possible value. Its client's other writes show that it is not.
+About one swapped float in seven is still a possible value. The client's other writes then show the mistake.
 """
 
 import struct
@@ -12,7 +12,10 @@ _LARGEST = max(high for _, high in RANGES.values())
 
 
 class WordOrder:
-    """Remembers the clients whose last float that had only one possible reading was swapped."""
+    """Remembers the clients that swap words.
+
+    A client is judged by its last float that was possible in only one order.
+    """
 
     def __init__(self) -> None:
         self._swapping: set[str] = set()

@@ -1,4 +1,7 @@
-"""Measurements that wait for the broker. They have a file of their own, so they can yield to alarms."""
+"""Measurements that wait for the broker.
+
+They have their own file, which is deleted if alarms need the space.
+"""
 
 import math
 import shutil
@@ -71,7 +74,7 @@ class Backlog:
         self._database.run(work)
 
     def make_room(self) -> None:
-        """Give up everything if the disk is full: even deleting rows takes space."""
+        """Delete the whole backlog if the disk is full. Deleting single rows would need free space."""
         if self._stored and self._free_bytes() < RESERVE_BYTES:
             log.warning("dropped the buffered measurements to make room for alarms")
             self._stored = False

@@ -79,7 +79,7 @@ class StoredBaseline:
         return stat.st_ino, stat.st_mtime_ns
 
     def _progress(self) -> object:
-        """Changes when there is enough that is new to be worth a write."""
+        """A value that changes when enough has been learnt to be worth a write."""
         baseline = self.baseline
         return baseline.learnt_s // SAVE_EVERY_S, baseline.revision, baseline.open_s // AGE_EVERY_S
 
@@ -89,7 +89,8 @@ def _writing(folder: Path, wait_s: float = 5.0) -> Iterator[None]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = folder / "baseline.lock"
-        with FileLock(lock, timeout=wait_s, mode=0o666):  # root may run the command, and a service the daemon
+        # The lock is open to all, because root may run the command while a service runs the daemon.
+        with FileLock(lock, timeout=wait_s, mode=0o666):
             yield
     except OSError as error:
         raise StateError(f"{folder / NAME}: cannot be written: {error.strerror or 'it is locked'}") from error

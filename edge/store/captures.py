@@ -1,4 +1,7 @@
-"""Captured waveforms: TDMS files that are either whole or not there. Their names are the only index."""
+"""Captured waveforms, as TDMS files.
+
+A file appears only when it is complete. The names are the only index.
+"""
 
 import json
 import os
@@ -175,9 +178,9 @@ def _notes_of(recording: "Recording") -> Notes:
 
 
 def least_missed(routine: Sequence[Capture]) -> Iterator[Capture]:
-    """The routine captures but the latest, in the order of deletion.
+    """The routine captures in the order of deletion, without the latest.
 
-    Old ones thin out, and the first goes last.
+    Older captures are kept further apart. The very first is deleted last.
     """
     left = list(routine)
     while len(left) > 2:

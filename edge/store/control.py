@@ -53,7 +53,7 @@ def listen(folder: Path, answer: Callable[[bytes], bytes]) -> Iterator[str | Non
                     caller.send_bytes(answer(message))
 
     def wake() -> None:
-        """Only a caller ends the wait in `accept`."""
+        """Connect to the socket, because nothing else ends the wait in `accept`."""
         closing.set()
         with suppress(OSError):
             Client(address).close()

@@ -22,7 +22,7 @@ T = TypeVar("T")
 BUSY_S = 2.0
 # How long a replaced file is reported. The new file works at once, but the loss must become an alarm.
 DAMAGE_REPORTED_S = 60.0
-# A durable commit is waited for, so it leaves the log's checkpoint to the other commits, if there are any.
+# An alarm waits for a durable commit, so checkpoints are mostly left to the ordinary commits.
 _DURABLE = "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 2000"
 _ORDINARY = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 1000"
 _FILES = ("-wal", "-shm", "")
@@ -204,7 +204,10 @@ def open_to_read(path: Path) -> sqlite3.Connection:
 
 
 def _emptied(path: Path) -> bool:
-    """SQLite would go on with what it has in memory, and the loss would show only after a restart."""
+    """Whether the file was emptied or deleted.
+
+    SQLite would go on from memory, and the loss would show only after a restart.
+    """
     try:
         return not path.stat().st_size
     except OSError as error:

@@ -43,7 +43,7 @@ def _examples(folder: Path) -> Iterator[tuple[Capture, str, float]]:
     """Each capture with its label, and the time from which the label holds."""
     (real, false_ids), stored = _alarms(folder), captures.listed(folder)
     given = _given_labels(stored)
-    # A fault that a user has seeded may raise no alarm, so the lack of one then proves no health.
+    # A fault that a user has labelled may raise no alarm. So later captures cannot be taken as healthy.
     faulty_from_s = min((each.utc_s for each, label in given.items() if label != "normal"), default=math.inf)
     for capture in stored:
         active = [events for events in real if _active_at(events, capture.utc_s)]
@@ -94,7 +94,7 @@ def _active_at(alarm: Sequence[AlarmEvent], utc_s: float) -> bool:
 
 
 def _write(capture: Capture, label: str, from_s: float, out: Path) -> tuple[object, ...]:
-    """Without the lead-in from before the fault began, which would teach a model the wrong thing."""
+    """Write the capture without the signal from before the fault began, which would mislead a model."""
     waveform = captures.read(capture.path)
     stream = waveform.stream
     first = min(

@@ -41,7 +41,7 @@ LONG_CAPTURE_SHARE = 0.25
 LONGEST_GAP_S = 5.0
 """A long capture ends when no samples have come for this long."""
 MOST_VALUES = 10_000
-# The writer waits this long after an alarm, so that the sender has the interpreter and the disk first.
+# The writer waits this long after an alarm, so that the MQTT sender gets the processor and the disk first.
 HEAD_START_S = 0.05
 # The alarms whose beginning shows in the signal.
 _WITH_ONSET = KINDS.keys() - {"unwatched", "temperature", "stall_margin"}

@@ -195,7 +195,10 @@ class Journal:
         self.log.close()
 
     def _mark(self) -> None:
-        """Note beside the file how far it has got. This is left until after the change has been sent."""
+        """Write the last saved `seq` to a file beside the journal.
+
+        This is done only after the change has been sent.
+        """
         if self._marked_seq != self._saved_seq:
             self._marked_seq = self._saved_seq
             self._database.checkpoint()

@@ -174,7 +174,7 @@ def read_notes(folder: Path) -> dict[str, Any]:
 
 
 def read_saved_notes(folder: Path) -> dict[str, Any]:
-    """From the file alone, so a daemon that has hung cannot hold it up."""
+    """The notes in the file. The daemon is not asked, so one that has hung cannot delay this."""
     with _reading(folder) as db:
         return _notes(db)
 
@@ -213,7 +213,10 @@ def _select(folder: Path, where: str, *parameters: object) -> list[AlarmEvent]:
 
 
 def _rows(folder: Path, sql: str, *parameters: object) -> list[Any]:
-    """From the unsaved events, and then from the file. It has no events if the very first is unsaved."""
+    """Run a query on the unsaved events, and then on the file.
+
+    The file has no events if the very first is unsaved.
+    """
     unsaved = _unsaved(folder)
     newest = unsaved.events if unsaved else []
     with closing(connect(":memory:")) as memory:

@@ -119,7 +119,7 @@ def add_entry(folder: Path, entry: Entry, waiting: bool = False) -> Entry:
 
 
 def enter(folder: Path, kind: str, text: str = "", by: str | None = None) -> None:
-    """Note something that has just been done. It is done all the same if the log cannot be written."""
+    """Log something that has just been done. If the log cannot be written, the action still stands."""
     with suppress(StateError):
         add_entry(folder, Entry(log_time_s(folder), kind, text, by=by))
 

@@ -78,7 +78,10 @@ def _decode(content: Any, version: int) -> FanRecord:
 
 
 def _from_trends(folder: Path) -> FanRecord:
-    """A lost file must not set the counters back, so they go on from the highest that were published."""
+    """The counters from the trends, for when the file is lost.
+
+    They go on from the highest published values.
+    """
     record = FanRecord()
     with suppress(StateError), visit(folder / trends.FILE, trends.LAYOUT) as database:
         trend = trends.read(database, {"running_h", "starts"}, 0, 2**40, 1000)

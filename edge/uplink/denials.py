@@ -24,7 +24,7 @@ class Denials:
         self._cut_short = False
 
     def suspects(self, age_s: float) -> bool:
-        """Whether a connection of this age must go one message at a time."""
+        """Whether a connection of this age must send one message at a time, to find a denied topic."""
         return bool(self._disconnects) or (self._cut_short and age_s < SHORT_S)
 
     def held(self, topic: str, now_s: float) -> str | None:

@@ -1,4 +1,4 @@
-"""What a session asks of a dialect: to word messages and to read them. The session decides when."""
+"""What a session asks of a dialect: to encode and decode messages. The session decides when to send them."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -42,4 +42,4 @@ class Dialect(Protocol):
         """The message as it goes out next. One that is held back takes no number."""
 
     def death(self) -> list[Message]:
-        """What to send before a clean stop."""
+        """The messages to send before a clean stop."""

@@ -43,7 +43,11 @@ def tls_context(settings: Mqtt) -> ssl.SSLContext | None:
 def _context(
     ca_file: Path | None, cert_file: Path | None, key: Path | None, _versions: object
 ) -> ssl.SSLContext:
-    """Loading the system's authorities at each retry would take 1 % of a core for as long as an outage."""
+    """The TLS context.
+
+    It is cached, because loading the system's authorities at each retry would take 1 % of a core throughout
+    an outage.
+    """
     try:
         context = ssl.create_default_context(cafile=ca_file)
     except OSError as error:

@@ -77,7 +77,10 @@ class Plain:
         return Message(topic, to_json(payload), retain=True, read_back=self._read_back)
 
     def corrections(self, denied: set[str]) -> list[Message]:
-        """A restart repeats nothing that the broker still holds, and leaves nothing old there."""
+        """The alarms whose retained message is out of date.
+
+        What the broker already holds is not sent again.
+        """
         if not self._unchecked:
             return []
         present = self._journal.present()
@@ -115,5 +118,5 @@ class Plain:
 
 
 def _version(payload: Mapping[str, object]) -> object:
-    """All messages that say "never raised" are as good as one another."""
+    """What identifies an alarm's message. All messages that say "never raised" count as the same."""
     return payload["id"] if payload["seq"] else "never raised"

@@ -34,7 +34,7 @@ FIRST_RETRY_S, LAST_RETRY_S = 0.1, 4.0
 STEADY_S = 10.0
 DRAIN_S, CLOSE_S = 2.4, 3.0
 HOPELESS_S = 0.5
-# A fast replay's snapshots are taken several at a time, as each change of thread costs the worker.
+# A fast replay's snapshots are taken several at a time, because each change of thread slows the worker.
 WAKE_EVERY_S = 0.05
 # The worker pauses this long after an alarm. Otherwise the sender could wait 5 ms for the GIL at every turn.
 HANDOVER_S = 0.002

@@ -28,7 +28,7 @@ log = structlog.get_logger()
 # may not read would wait for ever.
 UNACKED_ALARMS, UNACKED_VALUES, UNACKED_REPLIES = 10, 8, 2
 INFLIGHT_ALARMS = 500
-# At the usual one snapshot a second, nothing else wakes the sender.
+# The idle wait is just over a second, so that the usual snapshot each second is all that wakes the sender.
 IDLE_S, WAITING_S = 1.25, 0.25
 # Brokers drop what a slow subscriber cannot take, alarms included, so the backlog must not rush it.
 BATCH_EVERY_S = 0.05
@@ -50,7 +50,7 @@ class _Reply:
 
 @dataclass(frozen=True, slots=True)
 class Sources:
-    """What outlasts a connection."""
+    """What a session sends from. It is kept from one connection to the next."""
 
     context: Context
     backlog: Backlog
@@ -60,7 +60,10 @@ class Sources:
 
 
 class Session:
-    """What is denied is kept, with all that would overtake it, and tried again after a new birth."""
+    """Decides what is sent on one connection.
+
+    A denied message is kept, with all that must follow it, and is tried again after a new birth.
+    """
 
     def __init__(self, inflight: Inflight, dialect: Dialect, sources: Sources, own_address: str) -> None:
         self._inflight, self._dialect, self._denials = inflight, dialect, sources.denials
@@ -236,7 +239,7 @@ class Session:
         return sum(delivery.acked_s is None for delivery in self._inflight.about(subject))
 
     def _health(self) -> Health:
-        """The context knows this output's problem only as of the last step."""
+        """Health with this output's present problem. The context has only the problem of the last step."""
         health = self._context.health()
         stated = {**health.problems, "mqtt": self._backlog.problem or self.problem}
         problems = {where: why for where, why in stated.items() if why}

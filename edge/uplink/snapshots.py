@@ -10,7 +10,10 @@ MOST_WAITING = 20_000
 
 
 class Snapshots(deque[tuple[float, Snapshot]]):
-    """Each with the monotonic time of its arrival: a fast replay's own stamps say nothing of its age."""
+    """The waiting snapshots, each with its monotonic time of arrival.
+
+    A fast replay's timestamps do not give its age.
+    """
 
     def __init__(self) -> None:
         super().__init__(maxlen=MOST_WAITING)

@@ -81,7 +81,7 @@ class Sparkplug:
         return ()
 
     def birth(self, health: HealthPayload, snapshot: Snapshot) -> Message:
-        """The birth has the present state, so every change up to now is history."""
+        """The birth message. It has the present state, so every earlier change is sent as historical."""
         if self._host_missed:
             self._send_recent_again()
         self._host_missed, self._stalled = False, health["status"] == "stalled"
@@ -123,7 +123,7 @@ class Sparkplug:
         return self._message("NDATA", self._alarm_metrics(event, self._stamp(event.utc_s), "good"))
 
     def corrections(self, denied: set[str]) -> list[Message]:
-        """Nothing is retained."""
+        """Sparkplug retains nothing, so there is nothing to correct."""
         return []
 
     def values(self, snapshot: Snapshot) -> Message | None:

@@ -49,7 +49,10 @@ class Topics:
 
     @property
     def ignition_problem(self) -> str | None:
-        """These two names are in topics, and so in the broker's ACL. Only the user may change them."""
+        """Why Ignition would refuse the group's or the fan's name.
+
+        They are in the broker's ACL, so fanwatch does not change them.
+        """
         for key, name in (("name", self.config.name), ("mqtt.group", self.config.mqtt.group)):
             if (valid := metric_name(name)) != name:
                 return f"Ignition makes no tags for {name!r}; if you use it, set {key} to {valid!r}"

@@ -1,4 +1,4 @@
-"""Alarms as people think of them: one thing from its raise to its end, whatever changed on the way."""
+"""An alarm from its raise to its end, with all its changes in between."""
 
 import math
 from collections.abc import Sequence
@@ -83,7 +83,7 @@ class AlarmHistory:
 
     @property
     def waits(self) -> bool:
-        """For an operator's acknowledgement."""
+        """Whether it waits for an operator's acknowledgement."""
         return self.latest.unacknowledged and not self.superseded
 
     @property
@@ -169,7 +169,7 @@ def abnormal_alarms(update: PageUpdate) -> list[AlarmHistory]:
 
 
 def with_remarks(folder: Path, alarm: AlarmHistory) -> AlarmHistory:
-    """A name or note belongs to one change, so the latest change lacks those of the last shift."""
+    """The alarm with all its remarks. The latest change alone lacks the names and notes of earlier ones."""
     earlier = (each for each in read_remarks(folder, alarm.latest) if each.seq < alarm.latest.seq)
     return AlarmHistory([*earlier, alarm.latest])
 
@@ -200,7 +200,7 @@ def alarms_table(alarms: Sequence[AlarmHistory], linked: bool) -> Table:
 
 
 def _importance(alarm: AlarmHistory) -> tuple[object, ...]:
-    """Faults come before stops, so that a fan which is stopped every day cannot crowd them out."""
+    """The sort key. Faults come before stops, so that daily stops cannot push them out of the list."""
     return alarm.latest.active, alarm.is_fault, alarm.rank_at_worst
 
 
@@ -211,7 +211,10 @@ def own_sensors(event: AlarmEvent) -> list[str]:
 
 
 def graded(severity: str | None) -> str | None:
-    """Some findings give a sensor's condition, such as `quiet`, in place of a severity."""
+    """The severity, if it is a grade.
+
+    Some findings give a sensor's condition, such as `quiet`, in its place.
+    """
     return severity if severity in SEVERITIES else None
 
 

@@ -50,7 +50,10 @@ def application(live: Live) -> Starlette:
     setup, one_at_a_time, drawn = live.setup, asyncio.Lock(), ViewCache()
 
     def slow(endpoint: Callable[[Request], Response]) -> Callable[[Request], Awaitable[Response]]:
-        """Plots and downloads queue for one thread, which bounds their memory and leaves the banner free."""
+        """Run plots and downloads in one thread.
+
+        This limits their memory, and they cannot delay the banner.
+        """
 
         async def queued(request: Request) -> Response:
             async with one_at_a_time:

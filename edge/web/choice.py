@@ -21,7 +21,10 @@ LATEST_S = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """Whatever is not on offer, as in an old bookmark, falls back to the default."""
+    """The choices in the address.
+
+    One that is not offered, as in an old bookmark, falls back to the default.
+    """
 
     query: tuple[tuple[str, str], ...] = ()
 
@@ -32,7 +35,7 @@ class Choice:
         return next(iter(self.all(name)), "")
 
     def among(self, name: str, options: Collection[str], default: str | None = None) -> str:
-        """By default the first option."""
+        """The chosen option, or else the first."""
         typed = self.text(name)
         return typed if typed in options else next(iter(options)) if default is None else default
 
@@ -71,17 +74,17 @@ class Choice:
         return Choice(tuple(pair for pair in self.query if pair[0] in names))
 
     def without_zoom(self) -> "Choice":
-        """The names of a zoom are an axis, a dot and an end."""
+        """The choices without the zoom. Only a zoom's names have a dot, between the axis and its end."""
         return Choice(tuple(pair for pair in self.query if "." not in pair[0]))
 
     def address(self, changes: Mapping[str, str | None] | None = None) -> str:
-        """This one with `changes`, of which None takes a name out."""
+        """This address with `changes`. A value of None removes that name."""
         changes = changes or {}
         kept = [pair for pair in self.query if pair[0] not in changes]
         return "#" + urlencode(kept + [pair for pair in changes.items() if pair[1] is not None])
 
     def span_buttons(self, options: Collection[str], chosen: str) -> list[Link]:
-        """Each ends now, and so takes the place of `from` and `to`."""
+        """Buttons for spans of time. Each span ends now, so it replaces `from` and `to`."""
         plain, current = self.without_zoom(), None if self.has_period else chosen
         return [
             Link(span, plain.address({"span": span, "from": None, "to": None}), span == current)

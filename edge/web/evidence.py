@@ -122,7 +122,10 @@ def sections(case: Evidence, channels: Sequence[str] = (), choice: Choice = NO_Z
 
 
 def _after_onset(waveform: Waveform, alarm: AlarmHistory) -> Waveform:
-    """An alarm can come before any frame has seen its cause. Then the signal from its start is plotted."""
+    """The waveform to plot.
+
+    If the alarm came before any frame had seen its cause, the plot begins where the alarm did.
+    """
     notes = waveform.notes
     last_s = waveform.start_utc_s + waveform.samples.shape[1] / waveform.stream.rate_hz
     if notes.utc_s - notes.frame_s / 2 >= alarm.began_s or alarm.latest.kind == "daq":
@@ -172,7 +175,7 @@ def _findings(change: AlarmEvent, heading: str) -> list[Part]:
 
 
 def _fault(finding: Finding) -> str:
-    """A level that is over its limit names no cause. Another alarm may."""
+    """The fault's name in words. If the finding names no cause, its alarm's kind is used."""
     name = finding.kind if finding.fault == "unknown" else finding.fault
     return kind_in_words(name) + " (estimated)" * finding.estimated
 
@@ -204,7 +207,7 @@ def _signal(
     # The evidence of the plotted frame is shown too, so that its numbers agree with the plots.
     then = _last_evidence([each for each in changes if each.utc_s <= notes.utc_s + 1] or [change])
     parts += _findings(then, "Evidence then") if then is not _last_evidence(changes) else []
-    # Where other faults stood too, this alarm's own kind of spectrum comes first.
+    # If other faults were active too, the spectrum that shows this alarm's kind still comes first.
     own = "envelope" if KINDS[change.kind].group == "bearing" else "velocity"
     lines = replace(lines, found=sorted(lines.found, key=lambda line: line.spectrum != own))
     before = signals.frame_of(routine, channel, _routine_name(routine)) if routine else None

@@ -14,7 +14,7 @@ _PLACES = {"mqtt": "Broker", "opcua": "OPC UA", "config": "Configuration"}
 
 
 def banner(update: PageUpdate) -> list[Section]:
-    """The alarms that are not shown in full are links."""
+    """The banner at the top. Alarms that it does not show in full are links."""
     if not (alarms := abnormal_alarms(update)):
         return []
     whole = in_banner(update)
@@ -35,7 +35,10 @@ def in_banner(update: PageUpdate) -> list[AlarmHistory]:
 
 
 def tab_title(setup: Setup, alarms: Sequence[AlarmHistory]) -> str:
-    """It changes with every new or worsened alarm, for a tab that is not in front."""
+    """The browser tab's title.
+
+    It changes with every new or worsened alarm, so a tab in the background shows them.
+    """
     active = [each for each in alarms if each.latest.active]
     waiting = sum(each.waits for each in alarms)
     names = ", ".join(f"{each.name} ({each.severity})" if each.severity else each.name for each in active)
@@ -73,7 +76,7 @@ def _brief(alarm: AlarmHistory) -> str:
 
 
 def _sensors(setup: Setup, update: PageUpdate) -> Cell:
-    """Without samples nothing is known of the sensors, so no one is sent to check them."""
+    """The state of the sensors. Without samples it is unknown, so nobody is told to check them."""
     if update.without_samples:
         return Abnormal("Unknown")
     broken = sum(update.value(f"{name}/sensor") != "good" for name in setup.channels)

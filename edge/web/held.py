@@ -11,7 +11,7 @@ from edge.web.live import Live
 
 KIND = "held"
 MOST_BYTES = 32e6
-"""The room for all held frames. It is small, because anyone who can open the page can fill it."""
+"""The disk space for all held frames. It is small, because anyone who can open the page can fill it."""
 KEPT_S = 86_400
 """A held frame makes room for another only when no page has opened it for this long."""
 

@@ -22,7 +22,10 @@ class Mark:
 
 
 def draw_levels(layout: Spec, marks: Sequence[Mark]) -> None:
-    """Level lines. The labels of neighbours stand far apart, so that they do not hide each other."""
+    """Draw horizontal lines.
+
+    Labels of neighbouring lines are set far apart, so that they do not hide each other.
+    """
     half = (len(marks) + 1) // 2
     for index, mark in enumerate(marks):
         at = _place(mark)

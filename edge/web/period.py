@@ -52,7 +52,7 @@ class Bearing:
 
     @property
     def grew_most(self) -> Tag:
-        """Of all but the first tag, which is shown anyway."""
+        """The tag that grew most. The first tag is left out, because it is always shown."""
         return max(self.tags[1:], key=lambda tag: self.growth(tag) or -1)
 
     def ends(self, tag: Tag) -> Range | None:
@@ -189,7 +189,7 @@ def _details(bearing: Bearing, alarms: Sequence[AlarmHistory], trends: Trends, p
         if np.isfinite(highs := bearing.trend.numbers(tag.name)[:, HIGH]).any():
             numbers = (*(bearing.ends(tag) or (None, None)), float(np.nanmax(highs)))
             rows.append([tag.title, *(value_of(tag, each) for each in numbers), bearing.change(tag)])
-    # A bearing that wore and was changed is the same at both ends, so its alarms choose plots too.
+    # Alarms also choose plots, because a bearing that wore and was changed looks the same at both ends.
     own = (alarm.latest.kind for alarm in alarms if alarm.is_fault and bearing.channel in alarm.sensors)
     alarmed = {f"{bearing.channel}/{KINDS[kind].indicator}" for kind in own}
     alarmed |= {str(f.place) for alarm in alarms for f in alarm.latest.findings if f.band}

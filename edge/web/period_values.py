@@ -55,7 +55,7 @@ def usual_rpm(trend: Trend) -> float | None:
 
 
 def last_stretch(trend: Trend, period: Range) -> Range:
-    """From just before the last span that has a number."""
+    """The period from just before the last span that has a number."""
     numbers = [column for column, each in enumerate(trend.series) if each.unit in LEVEL_UNITS]
     known_s = trend.start_s[np.isfinite(trend.cells[:, numbers, MEAN]).any(axis=1)]
     return max(float(known_s.max(initial=0)) - trend.span_s, period[0]), period[1]

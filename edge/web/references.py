@@ -42,7 +42,7 @@ class Reference:
         return bool(self.rpm and rpm and abs(self.rpm / rpm - 1) <= LIKE_SPEED)
 
     def over(self, earlier: "Reference") -> "Reference":
-        """With what an `earlier` frame knew and this one does not, as while a sensor is broken."""
+        """This reference, with its gaps filled from an `earlier` one. A broken sensor leaves such gaps."""
         limits, markers = {**earlier.limits, **self.limits}, {**earlier.markers, **self.markers}
         return Reference(limits, self.usual or earlier.usual, markers=markers, rpm=self.rpm)
 

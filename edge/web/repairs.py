@@ -22,7 +22,10 @@ MEASURED_S = 600
 BEFORE_S = 60
 """The same before the work. It is short, as a fan is often stopped soon after a sudden fault."""
 SEARCHED_S = (600, 6 * 3600, DAY_S, 14 * DAY_S, 90 * DAY_S)
-"""Steady running is sought in ever longer times, so that the nearest is read in the most detail."""
+"""The times in which steady running is searched for.
+
+The shortest comes first, because it has the most detail.
+"""
 LOGGED_WITHIN_S = 12 * 3600
 """Work that is logged while the fan runs is taken to have been done in a stop within this time."""
 
@@ -77,7 +80,10 @@ def _parts(trends: Trends, entry: Entry, channels: Sequence[str], end_s: float) 
 
 
 def _began_s(trends: Trends, entry: Entry) -> float:
-    """Trial runs are part of the work, and the work is often logged only after the fan has started again."""
+    """When the work began.
+
+    Trial runs are part of it, and it is often logged only after the fan has started again.
+    """
     if entry.kind == "balancing":
         earlier = read_log(trends.folder, entry.utc_s - LONGEST_JOB_S, entry.utc_s)
         done_s = max((e.utc_s for e in earlier if e.kind == entry.kind and e != entry), default=0)
@@ -111,7 +117,7 @@ def _change(before: _Running | None, after: _Running, tag: str) -> str | None:
 
 
 def _verdict(velocity_mm_s: float | None, limit: float | None, slower: bool) -> Cell:
-    """A slower fan vibrates less, so it can fail but cannot pass."""
+    """Whether the repair passed. A fan that runs slower vibrates less, so it can fail but cannot pass."""
     if velocity_mm_s is None or limit is None:
         return "not judged: no velocity or no limit"
     if velocity_mm_s > limit:

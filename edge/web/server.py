@@ -1,7 +1,6 @@
 """The daemon's end of the live page.
 
-The page is served by a process of its own, so that no client, however slow or greedy, shares a lock or
-a thread with an alarm.
+The page is served by its own process, so that no client, however slow or demanding, can delay an alarm.
 """
 
 from dataclasses import replace

@@ -35,7 +35,11 @@ def web_server(app: ASGIApp, hosts: Collection[str]) -> uvicorn.Server:
 
 
 def _check_host(app: ASGIApp, hosts: Collection[str]) -> ASGIApp:
-    """Another site can point its own name at this machine, but cannot pass for a bare address of it."""
+    """Refuse an unknown host name.
+
+    Another site can point its own name at this computer, but it cannot use this computer's IP address as its
+    name.
+    """
 
     async def checked(scope: Scope, receive: Receive, send: Send) -> None:
         host = re.sub(r":\d+$", "", Headers(scope=scope).get("host", "")).strip("[]").lower()

@@ -121,7 +121,7 @@ def entropy(curve: Sequence[float], band: Sequence[Sequence[float]]) -> Figure:
 
 
 def _velocity(signal: Signal, lines: Lines, before: Signal | None, choice: Choice) -> Figure:
-    """From below a cage's rate to 40 times the shaft's."""
+    """The velocity spectrum, from below the cage's rate to 40 times the shaft's."""
     own = [line for line in (*lines.found, *lines.markers) if line.spectrum == "velocity"]
     shaft_hz = next((line.hz for line in own if line.name == "1×"), VELOCITY_TOP_HZ / 40)
     top_hz = max([min(40 * shaft_hz, VELOCITY_TOP_HZ), *(1.15 * line.hz for line in own)])
@@ -136,7 +136,10 @@ def _velocity(signal: Signal, lines: Lines, before: Signal | None, choice: Choic
 
 
 def _envelope(signal: Signal, lines: Lines, before: Signal | None, choice: Choice) -> Figure:
-    """To the third harmonic of any defect, with every curve in the band that the finding quotes."""
+    """The envelope spectrum, up to the third harmonic of any defect.
+
+    All curves use the band that the finding quotes.
+    """
     found = [line for line in lines.found if line.spectrum == "envelope"]
     top_hz = 3.5 * max((line.hz for line in lines.defects + found[:1]), default=ENVELOPE_TOP_HZ / 3.5)
     averaged = lines.averaged
@@ -160,7 +163,7 @@ def _envelope(signal: Signal, lines: Lines, before: Signal | None, choice: Choic
 def _spectrum(
     kind: str, curves: Sequence[Curve], unit: str, top_hz: float, lines: Lines, choice: Choice
 ) -> Figure:
-    """Under it stands each line that was found, with its height as the first curve has it."""
+    """A spectrum plot. Under it, each line that was found is listed with its height in the first curve."""
     hz, level = np.asarray(curves[0].x), np.asarray(curves[0].y)
     calculated = {line.name: line.hz for line in lines.markers if line.spectrum == kind}
     found = {
@@ -191,6 +194,6 @@ def _zoomed(figure: Figure, axis: str, choice: Choice) -> Figure:
 
 
 def _rounded(hz: float) -> float:
-    """Upwards, so that an axis does not follow every wander of the speed."""
+    """The value rounded upwards, so that an axis does not follow every small change of speed."""
     step_hz = 10 ** math.floor(math.log10(hz / 2))
     return math.ceil(hz / step_hz) * step_hz

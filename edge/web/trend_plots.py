@@ -48,7 +48,10 @@ def numbers_figure(
     period: Range,
     alarmed: float,
 ) -> Figure:
-    """`tags` have one unit. `alarmed` is their highest level at an alarm, and so is no mere knock."""
+    """A plot of `tags`, which have one unit.
+
+    `alarmed` is their highest level at an alarm, which is never taken for a knock.
+    """
     unit, times = unit_of(tags[0]), trend.start_s.astype("datetime64[s]")
     cells = [trend.numbers(tag.name) for tag in tags]
     forecasts = [_forecast(reference, tag, period) for tag in tags]
@@ -165,7 +168,10 @@ def _forecast(reference: Reference, tag: Tag, period: Range) -> list[Curve]:
 
 
 def _levels(tags: Sequence[Tag], reference: Reference) -> list[Mark]:
-    """A line that not all the curves share says whose it is."""
+    """The horizontal lines of limits and baselines.
+
+    A line that is not for all curves is labelled with its own.
+    """
     owners: dict[tuple[str, float], list[str]] = {}
     for tag, name in zip(tags, _names(tags), strict=True):
         limits = reference.limits.get(tag.name, ())
@@ -185,7 +191,7 @@ def _levels(tags: Sequence[Tag], reference: Reference) -> list[Mark]:
 
 
 def _names(tags: Sequence[Tag]) -> list[str]:
-    """Only what tells the curves apart."""
+    """The curves' names, shortened to the parts that differ."""
     channels, titles = {tag.channel for tag in tags}, {tag.title for tag in tags}
     parts = (
         (tag.channel if len(channels) > 1 else None, tag.title if len(titles) > 1 else None) for tag in tags

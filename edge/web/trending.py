@@ -82,7 +82,10 @@ class Trends:
         return figure
 
     def _highest_at(self, alarm: Mark, tags: Sequence[Tag], period: Range) -> float:
-        """From finer trends than the plot's, in one of whose spans an alarm may lie beside a knock."""
+        """The highest level at an alarm.
+
+        It is read from finer trends, because one span of the plot may also hold a knock.
+        """
         at_s = int(np.asarray(alarm.at).astype(int))
         trend = self.read([tag.name for tag in tags], (at_s, min(at_s + AT_ALARM_S, period[1])))
         return float(np.nan_to_num([trend.numbers(tag.name)[:, HIGH] for tag in tags]).max(initial=0))
@@ -95,7 +98,10 @@ class Trends:
 
 
 def by_unit(tags: Sequence[Tag]) -> list[list[Tag]]:
-    """Numbers of one unit share a plot. Those without a unit share one only with their like."""
+    """The tags grouped into plots.
+
+    Numbers of one unit share a plot. Those with no unit share one only with their own kind.
+    """
     groups: dict[str, list[Tag]] = {}
     for tag in tags:
         key = tag.name if tag.datatype == "string" else tag.title if tag.unit in ("", "1") else tag.unit

@@ -1,4 +1,4 @@
-"""The views under the glance. Each is a function from what the address chose to sections."""
+"""The views under the banner. Each is a function from the choices in the address to sections."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -65,5 +65,5 @@ def draw(live: Live, update: PageUpdate, choice: Choice) -> list[Section]:
 
 
 def without_folder(live: Live, error: Exception) -> str:
-    """Where the daemon keeps its files is not for everyone who can open the page."""
+    """The text without the state folder's path, which not everyone who can open the page should see."""
     return capitalised(str(error).replace(str(live.setup.folder), "the state folder"))

@@ -104,7 +104,10 @@ def _plots(request: ViewRequest) -> Sequence[Part]:
 
 
 def _fields(request: ViewRequest) -> list[str]:
-    """At first, whatever is growing or alarmed, and the first value of the table."""
+    """The chosen values.
+
+    By default, those that are growing or in alarm, and the first in the table of tags.
+    """
     growing = (forecast.indicator for forecast in request.update.forecasts.values())
     alarmed = (KINDS[each.latest.kind].indicator for each in abnormal_alarms(request.update) if each.is_fault)
     fields = dict.fromkeys([*growing, *filter(None, alarmed), CHANNEL_TAGS[0].name])

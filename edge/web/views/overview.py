@@ -55,7 +55,7 @@ def value_cell(update: PageUpdate, tag: Tag) -> Cell:
 
 
 def _sensors(request: ViewRequest) -> Table:
-    """Signals has every value of a sensor; here are those to look at first."""
+    """The main values of each sensor. The Signals view has all of them."""
     update, tags = request.update, {tag.name: tag for tag in request.live.setup.tags}
     channels = request.live.setup.channels
 
