@@ -33,7 +33,7 @@ Name = Annotated[str, Field(pattern=r"^\P{C}*$", max_length=64)]
 
 ALARM_ACTIONS: tuple[AlarmAction, ...] = get_args(AlarmAction)
 LONGEST_COMMAND = 4096
-"""In bytes, as JSON."""
+"""The longest command, in bytes of JSON."""
 MOST_UPKEEP_AN_HOUR = 60
 """The limit on upkeep commands.
 
@@ -88,7 +88,7 @@ class Command(BaseModel):
             raise RefusedError(f"malformed: {' '.join(map(str, first['loc']))[:64]} {first['msg']}") from None
 
     def request(self, by: str) -> Request:
-        """For one of the `ALARM_ACTIONS`."""
+        """The journal's request for this command, which must be one of the `ALARM_ACTIONS`."""
         action = cast(Action, self.action)
         return Request(action, self.kind or "", self.seconds, by, self.id, self.note, self.channel)
 
@@ -104,7 +104,7 @@ class RemoteCommands:
         self._one_at_a_time = Lock()
 
     def admit(self, action: str) -> None:
-        """Raises RefusedError. It never waits."""
+        """Raise RefusedError if the command is not allowed. It never waits."""
         if not self.allowed:
             raise RefusedError(f"{self._table}.commands is off")
         if action not in self.allowed:

@@ -19,8 +19,8 @@ from edge.tags import Snapshot, Update, blank, snapshot, tags_for
 
 __all__ = ["Context", "Output", "Update"]
 
-# The time after which a silent worker counts as stalled. It reports every second, and notices a silent driver
-# after four.
+# The worker counts as stalled after this time without a report. It reports every second, and it notices a
+# silent driver after 4 s.
 STALLED_AFTER_S = 6.0
 
 
@@ -37,7 +37,7 @@ class Output(Protocol):
 
     @property
     def problem(self) -> str | None:
-        """Its own trouble, for health. Any thread may ask."""
+        """What is wrong with this output, for health. Any thread may ask."""
         ...
 
     def publish(self, update: Update) -> None: ...

@@ -94,7 +94,7 @@ class Status:
 
 @dataclass(frozen=True, slots=True)
 class Health:
-    """Whether the absence of alarms can be trusted. Every output publishes this one account.
+    """Whether the absence of alarms can be trusted. Every output publishes the same `Health`.
 
     `problems` says what is wrong by where: `storage`, `clock`, `config`, `commands`, `model` or an output.
     `severity` is the worst of the active alarms. The tags in `HEALTH_TAGS` describe the other fields.
@@ -171,7 +171,7 @@ def health_of(state: HealthStatus, status: Status, alarms: Sequence[AlarmEvent])
 def _unwatched(state: HealthStatus, status: Status, active: Sequence[AlarmEvent]) -> tuple[str, ...]:
     """What is not watched, and why.
 
-    An alarm outlasts its cause by its off-delay, and health must agree with it.
+    An alarm stays for its off-delay after its cause, and health must agree with it.
     """
     if state == "stalled":
         return ("The analysis has stalled.",)

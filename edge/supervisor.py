@@ -99,7 +99,7 @@ class Supervisor:
         self._thread.start()
 
     def wake(self) -> None:
-        """Never waits."""
+        """Ask for a call of `feed`. It never waits."""
         if (since_s := self.child.sending_since_s) and time.monotonic() - since_s > UNRESPONSIVE_S:
             self.child.process.kill()
         self._woken.set()

@@ -218,7 +218,7 @@ COMMAND_TAGS = _table(
     Tag("acknowledge", "bool", "", "Write true to acknowledge"),
     Tag("shelve_s", "int", "s", "Write a time to shelve for, or 0 to unshelve"),
 )
-"""And these, where commands are turned on."""
+"""The tags that each kind of alarm also has when commands are turned on."""
 # fmt: on
 
 HEADLINE_NUMBERS = tuple(tag for tag in CHANNEL_TAGS if tag.headline and tag.datatype == "float")
@@ -301,7 +301,10 @@ def level_values(levels: Levels) -> Mapping[str, Value]:
 
 
 def _graded(levels: Levels) -> Levels:
-    """A channel that was judged has a severity, if only `none`: a missing one is bad quality."""
+    """The severity of a channel that was judged.
+
+    It is `none` if nothing was found, because None means bad quality.
+    """
     return replace(levels, severity="none") if levels.fault and not levels.severity else levels
 
 

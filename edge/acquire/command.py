@@ -71,7 +71,10 @@ class RateCheck:
 
 
 class CommandSource(ABC):
-    """`title` names the process in an alarm, and `advice` says what to do when it ends or stalls."""
+    """A source that reads a child process.
+
+    `title` names the process in an alarm, and `advice` says what to do when it ends or stalls.
+    """
 
     live = True
     stream: Stream

@@ -8,9 +8,10 @@ from nidaqmx.errors import DaqError, DaqNotFoundError, DaqNotSupportedError, Rpc
 
 @dataclass(frozen=True, slots=True)
 class Trouble:
-    """`restart` stops and starts the same task, once. `reserve` claims the chassis before it rebuilds.
+    """A driver error, with the response to it.
 
-    `reload` is for a driver that cannot be used at all, and looks for it afresh.
+    `restart` stops and starts the same task, once. `reserve` claims the chassis before the task is rebuilt.
+    `reload` is for a driver that cannot be used at all, and searches for it again.
     """
 
     response: Literal["restart", "rebuild", "reserve", "reload"]

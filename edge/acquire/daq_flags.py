@@ -37,7 +37,7 @@ def enable_detection(channel: Any) -> None:
 
 
 class Flags:
-    """Read once a block. The first reading finds out which of them are `working`."""
+    """The module's fault flags, read once a block. The first reading shows which of them are `working`."""
 
     def __init__(self, in_stream: Any, plan: Plan) -> None:
         self.working: set[ModuleFlag] = set()

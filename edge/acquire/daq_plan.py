@@ -33,7 +33,10 @@ class Module:
         return min((rate_hz for rate_hz in rates_hz if rate_hz > wanted_hz - 1), default=None)
 
     def is_called(self, name: str) -> bool:
-        """People and drivers write `9234`, `NI-9234` or `NI 9234 (BNC)`."""
+        """Whether the name means this module.
+
+        People and drivers write `9234`, `NI-9234` or `NI 9234 (BNC)`.
+        """
         return re.findall(r"\d+", name)[:1] == re.findall(r"\d+", self.name)
 
 
@@ -55,7 +58,7 @@ class Input:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """`stream` is what the task should deliver. The driver may still choose another rate."""
+    """The settings of a task. `stream` is what it should deliver, but the driver may choose another rate."""
 
     module: Module
     inputs: tuple[Input, ...]

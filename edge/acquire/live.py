@@ -11,7 +11,10 @@ from edge.records import Stream
 
 FIRST_RETRY_S = 0.1
 LONGEST_RETRY_S = 1.0
-"""With settling and the alarm's off-delay, a lost input still resumes within 10 s of its return."""
+"""The longest wait between tries.
+
+It lets a lost input resume within 10 s of its return, including the settling and the alarm's off-delay.
+"""
 SETTLING = "the sensors are settling"
 
 
@@ -35,7 +38,7 @@ class CheckResult:
 
 
 class LiveSource(Source, Protocol):
-    """Its constructor refuses settings that cannot work, and does not touch the hardware."""
+    """A live input. Its constructor refuses settings that cannot work, and does not touch the hardware."""
 
     stream: Stream
     """What it is set up to deliver. The hardware may choose another rate."""

@@ -83,7 +83,10 @@ def make_layout(
 
 
 def stated_scale(daq: Daq, sensitivity_mv_g: float | None, encoding: Encoding, key: str) -> Scale:
-    """What one raw number of the channel `key` is. Where the samples are volts, its own sensitivity wins."""
+    """The scale of one raw number of the channel `key`.
+
+    For samples in volts, the channel's own sensitivity is used.
+    """
     scale = None if spelling(daq.unit or "v") == "v" else parse_scale(daq.unit or "", "daq.unit")
     if sensitivity_mv_g and (scale is None or scale.per == "V"):
         scale = Scale("g", 1000 / sensitivity_mv_g, "V")

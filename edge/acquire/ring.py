@@ -1,4 +1,4 @@
-"""A preallocated ring that turns blocks of any size into cuts of one size."""
+"""A preallocated ring buffer that turns blocks of any size into segments of one size."""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,7 +23,7 @@ class Ring:
         self.written = 0
 
     def push(self, samples: Samples) -> Iterator[tuple[int, Samples]]:
-        """Each cut that `samples` complete: the number of its first sample, and a copy of it."""
+        """Each segment that `samples` complete: the number of its first sample, and a copy of it."""
         taken, total = 0, samples.shape[1]
         while taken < total:
             head = self.written % self._length

@@ -16,7 +16,7 @@ Item = Block | Outage | Assessment | ProcessValue | Maintenance
 
 class Source(Protocol):
     live: bool
-    """A live source cannot wait: it is read by a thread of its own and its time is steered to UTC."""
+    """Whether the source cannot wait. It is then read by its own thread, and its time is steered to UTC."""
 
     channel_names: tuple[str, ...]
     """Its accelerometers, known before the first sample."""

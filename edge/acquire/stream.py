@@ -22,7 +22,7 @@ from edge.records import Block, Samples
 _HEADER = re.compile(rb"RIFF....WAVE|[\t -~]{8,}\r?\n", re.DOTALL)
 """A WAV header or a line of text. Read as samples, it could move every sample to another channel."""
 _IMPOSSIBLE_G = 1e12
-"""No sensor gives this much, but a third of all random bytes do when they are read as a float."""
+"""A level that shows a wrong format. No sensor gives this much, but a third of all random floats do."""
 
 
 def stream_layout(config: Config) -> RawLayout:

@@ -40,7 +40,7 @@ class Case:
         self.held, self.timer_s = True, 0
 
     def end_recording(self, least_s: float, in_history: bool) -> bool:
-        """Whether the fault was found for long enough.
+        """Whether the fault was found for long enough in this recording.
 
         Its latest severity counts too, unless a blast may be the cause.
         """

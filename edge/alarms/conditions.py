@@ -1,4 +1,4 @@
-"""From what the witnesses say to alarms that begin, worsen and end: delays, and one alarm for one defect.
+"""Turns the witnesses' findings into alarms that begin, worsen and end. One defect gives one alarm.
 
 Each witness keeps a case for each kind and channel it finds. A case is held once it has persisted for
 the on-delay, and dropped once that same witness has seen the fault absent for the off-delay. An alarm
@@ -231,7 +231,10 @@ class Conditions:
         return {kind for (kind, _), case in self._cases.get(witness, {}).items() if case.held}
 
     def _overruled(self, finding: Finding) -> bool:
-        """A model may not name a second bearing fault against lines that the spectrum shows."""
+        """Whether the spectrum shows another bearing fault than the model names.
+
+        The model's name is then dropped.
+        """
         shown = self._held_kinds("physics") & BEARING_FAULTS
         return finding.witness == "model" and bool(shown) and finding.kind in BEARING_FAULTS - shown
 
@@ -258,7 +261,7 @@ class Conditions:
                 held.setdefault(case.finding.kind, []).append(case)
         ended = [kind for kind in self.active if kind not in held]
         changes = [self._announcer.clear(kind, time_s) for kind in ended]
-        # The time that a fault took is not counted against the next knock.
+        # When an alarm ends, its recurrence starts from zero. Otherwise one knock could raise it again.
         for recurrence in (each for (_, kind, _), each in self._recurrences.items() if kind in ended):
             recurrence.busy_s = 0
         for kind, cases in held.items():
@@ -329,7 +332,7 @@ class Conditions:
 
 
 def _migrated(finding: Finding) -> Finding:
-    """In version 2 of the journal, these two alarms have the other witness."""
+    """The finding with its present witness. Version 2 of the journal stored another for these two alarms."""
     if finding.kind == "stopped":
         return replace(finding, witness="sensors")
     return replace(finding, witness="physics") if finding.severity == "detached" else finding

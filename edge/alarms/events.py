@@ -290,7 +290,10 @@ class AlarmEvent:
         }
 
     def _evidence(self) -> str:
-        """Each witness's strongest finding. Each broken sensor, and each band, is a case of its own."""
+        """The evidence of each witness's strongest finding.
+
+        Each broken sensor and each band is listed separately.
+        """
         strongest: dict[object, Finding] = {}
         for finding in (*self.own_findings, *self.findings):
             strongest.setdefault(
@@ -311,5 +314,5 @@ def _forecast(forecast: Forecast | None) -> ForecastPayload | None:
 
 
 def _finite(number: float) -> float | None:
-    """JSON has no infinity."""
+    """The number, or None if it is not finite. JSON has no infinity."""
     return float(number) if math.isfinite(number) else None

@@ -207,14 +207,20 @@ class Lifecycle:
         ]
 
     def _cause_of_raise(self, change: AlarmChange, utc_s: float, calls: bool) -> str:
-        """A raise counts towards a flood if it `calls` an operator. A flood suppresses only repeats."""
+        """The cause to look up in the table of states.
+
+        A raise counts towards a flood if it `calls` an operator. A flood suppresses only repeated alarms.
+        """
         self._count(utc_s, coming=int(calls))
         urgent = self._priority(change.kind, change.findings) == "high"
         repeated = any(event.kind == change.kind for event in self._raised)
         return "raised again in a flood" if self.flood and repeated and not urgent else "raised"
 
     def _hides(self, alarm: AlarmEvent) -> bool:
-        """A test, a full disk and a running fan over its shutdown limit need an operator in any case."""
+        """Whether being out of service hides this alarm.
+
+        It never hides a test, a full disk, or a running fan that is over its shutdown limit.
+        """
         urgent = alarm.kind == "storage" or (alarm.kind == SHUTDOWN and self.running)
         return self.out_of_service and alarm.test_until_s is None and not urgent
 

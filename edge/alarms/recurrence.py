@@ -6,11 +6,17 @@ from dataclasses import dataclass
 from edge.records import Assessment, Finding
 
 SHARE = 1 / 8
-"""Convention. A passing cause may take this share of the time."""
+"""Convention. A harmless cause that passes, such as a blast, may take this share of the time."""
 ALLOWANCE_S = 46.0
-"""Convention. How far it may exceed that share. Blasts come in groups, so it is just over three rounds."""
+"""Convention.
+
+The time by which it may exceed `SHARE`. Blasts come in groups, so this is just over three rounds of blasting.
+"""
 ONE_ROUND_S = 6.0
-"""Derived: a round whose level is near the limit may be missed for two frames and still be the same round."""
+"""Derived: the longest pause within one round of blasting.
+
+A level near the limit may be missed for two frames.
+"""
 GAP_MEMORY = 0.8
 """Convention. A long gap still counts for this share of its length after each shorter one."""
 LONGEST_GAP_S = 120.0

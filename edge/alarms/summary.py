@@ -21,7 +21,7 @@ def own_findings(kind: str, findings: Sequence[Finding]) -> list[Finding]:
 
 
 def worst_severity(findings: Sequence[Finding]) -> str | None:
-    """A model's own label, such as a defect's size, counts only where nothing else is known."""
+    """The worst severity. A model's own label, such as a defect's size, counts only if no other is known."""
     stated = [finding.severity for finding in findings if finding.severity]
     return next((word for word in reversed(SEVERITIES) if word in stated), stated[0] if stated else None)
 

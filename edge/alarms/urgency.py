@@ -41,13 +41,13 @@ class Rank(NamedTuple):
     began_s: float
 
     def given(self, coverage: str) -> "Rank":
-        """While no sensor is left, a faulty sensor means that the fan is wholly unwatched."""
+        """The rank under this coverage. If no sensor is left, `partly_unwatched` becomes `unwatched`."""
         wholly = coverage == "none" and URGENCIES[self.urgency] == "partly_unwatched"
         return self._replace(urgency=URGENCIES.index("unwatched")) if wholly else self
 
 
 def urgency_of(kind: str, severity: str | None, priority: Priority = "medium") -> Urgency:
-    """An alarm that has no severity counts by its priority."""
+    """The urgency of an alarm. If it has no severity, its priority decides."""
     graded = cast(Urgency, severity) if severity in SEVERITIES else _OF_PRIORITY[priority]
     return _OF_KIND.get(kind, graded)
 

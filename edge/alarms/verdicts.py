@@ -43,9 +43,10 @@ class ModelStatus:
 
 
 class ModelWitness:
-    """Only `normal` and the spectrum count against a fault. Its alarm stays if the verdict is `unknown`.
+    """Turns a model's verdicts into findings.
 
-    An anomaly gives way to a fault that has a name, and is then evidence for that fault.
+    Only the verdict `normal` and the spectrum count against a fault. Its alarm stays if the verdict is
+    `unknown`. When a fault has been named, an anomaly becomes evidence for that fault.
     """
 
     def __init__(self, model: Classifier, span_s: float) -> None:

@@ -35,7 +35,7 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Balancer:
-    """Without a `folder`, nothing is kept or entered in the log."""
+    """Runs the steps of a balancing job. Without a `folder`, nothing is stored or entered in the log."""
 
     config: Config
     choices: Choices
@@ -44,7 +44,7 @@ class Balancer:
     left_on: bool = False
 
     def from_recordings(self, paths: Sequence[Path], weights_g: Sequence[complex]) -> Step:
-        """A first run alone is trimmed with the coefficients that were kept."""
+        """Balance from recordings. If there is only a first run, the stored coefficients give a trim."""
         if len(weights_g) != len(paths) - 1 or len(paths) > 3:
             raise ConfigError(
                 "give the first run, and then one or two trial runs with one --weight for each,"
@@ -59,7 +59,7 @@ class Balancer:
         return step
 
     def first_run(self) -> Step:
-        """It begins a new job, and gives a trim if coefficients were kept for its speed."""
+        """Begin a new job. It gives a trim if coefficients were stored for this speed."""
         run = self._capture("the first run")
         check_steady(run)
         try:
@@ -71,7 +71,7 @@ class Balancer:
         return step
 
     def trial_run(self, plane: int, weight_g: complex) -> Step:
-        """A run that is refused changes nothing, so only that run has to be repeated."""
+        """Add a trial run. A refused run changes nothing, so only that run has to be repeated."""
         kept = self._kept()
         if not kept.runs or time.time() - kept.began_utc_s > LONGEST_JOB_S:
             raise StateError(
@@ -90,7 +90,10 @@ class Balancer:
         return step
 
     def finish(self, note: str) -> Entry:
-        """The weights are fitted. The daemon clears `unbalance` and learns its baseline again."""
+        """End the job once the weights are fitted.
+
+        The daemon clears `unbalance` and learns its baseline again.
+        """
         assert self.folder
         kept = self._kept()
         if not kept.advice:
@@ -103,7 +106,10 @@ class Balancer:
         return entry
 
     def resonance_warning(self, run: Run) -> str | None:
-        """On a resonance, a small change of speed moves the vector as much as a trial weight does."""
+        """A warning if the fan runs on a resonance.
+
+        There, a small change of speed moves the vector as much as a trial weight does.
+        """
         with suppress(StateError):
             for each in read_sweeps(self.folder).resonances if self.folder else ():
                 if parked := each.parked(run.rpm):
@@ -161,7 +167,7 @@ class Balancer:
         return read_balancing(self.folder) if self.folder else Balancing()
 
     def _record(self, step: Step, live: bool = False) -> None:
-        """Its entry in the log clears no alarm, since no weight has been fitted yet."""
+        """Store the step and log it. The entry clears no alarm, because no weight has been fitted yet."""
         if not self.folder:
             return
         kept, first, now_s = self._kept(), step.runs[0], time.time()

@@ -26,9 +26,10 @@ _load_model = cache(load_model)
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """Everything but the file, small enough to send to a worker. `every_s` is the time between snapshots.
+    """The settings for analysing files. They are small enough to send to a worker.
 
-    `separate` files are never taken for one machine's history. Results keep their checks only to `explain`.
+    `every_s` is the time between snapshots. `separate` files are never taken for one machine's history.
+    Results keep their checks only if `explain` is set.
     """
 
     config: Config
@@ -54,7 +55,7 @@ class Job:
     def pipeline(
         self, stream: Stream, config: Config, baseline: Baseline | None, record: FanRecord | None = None
     ) -> Pipeline:
-        """It does not wait for a run command, as no PLC connects to a recording."""
+        """A pipeline for one recording. It does not wait for a run command, because no PLC is connected."""
         names = [channel.name for channel in stream.accelerometers]
         pipeline = Pipeline(config, names, self.model, baseline, record=record)
         for each in config.process_inputs:
@@ -71,7 +72,7 @@ def examine(
     in_history: bool = False,
     keep_frame: bool = False,
 ) -> Result:
-    """The items are streamed, so their number does not matter to memory."""
+    """Analyse one recording. Its items are streamed, so a long one needs no more memory."""
     tally, seconds, end_s = Tally(config), 0.0, 0.0
     sweeps = SweepFinder(config)
     for item in items:

@@ -15,9 +15,9 @@ from edge.errors import FanwatchError
 __all__ = ["Job", "analyze", "analyze_all", "learn_baseline"]
 
 WORTH_WORKERS_S = 3.0
-"""Each worker takes a second or two to start."""
+"""The least work for which workers are started. Each takes a second or two to start."""
 FEWEST_TO_READ_AHEAD = 64
-"""A shorter history is over before a second process has helped."""
+"""The shortest history that is read ahead. A shorter one ends before a second process can help."""
 FASTEST_S_A_FILE, FASTEST_S_A_BYTE = 5e-3, 2e-8
 
 
@@ -82,7 +82,7 @@ def _listed(run: list[Path], job: Job) -> list[Result]:
 
 
 def learn_baseline(paths: Sequence[Path], job: Job) -> Baseline:
-    """From recordings of the healthy machine."""
+    """Learn a baseline from recordings of the healthy machine."""
 
     def results(baseline: Baseline) -> Iterator[Result]:
         learning = replace(job, baseline=baseline)

@@ -26,7 +26,7 @@ MOST_CHANNELS, MOST_CHANNELS_IN_A_BATCH = 4, 2
 
 
 def write_analysis(path: Path, results: Sequence[Result], job: Job) -> None:
-    """Files are known by their place in `results`, as one may have been given twice."""
+    """Write the report. Files are identified by their index, because one may have been given twice."""
     ranked = sorted(range(len(results)), key=lambda number: _badness(results[number]), reverse=True)
     detailed = [number for number in ranked if results[number].levels][:MOST_DETAILED]
     plotted = _to_plot(results, detailed)
@@ -57,7 +57,7 @@ def write_analysis(path: Path, results: Sequence[Result], job: Job) -> None:
 
 
 def _badness(result: Result) -> tuple[bool, int, float, bool]:
-    """Faults by urgency and then by level; then what could not be assessed; then the healthy."""
+    """The sort key: faults by urgency and then by level, then files not assessed, then healthy ones."""
     urgency = result.worst_first[0].rank[0] if result.diagnoses else 0
     level = (
         (result.highest("acceleration_g") or result.diagnoses[0].first.strength) if result.diagnoses else 0
@@ -179,7 +179,7 @@ def _details(result: Result) -> list[Part]:
 
 
 def _figures(result: Result, job: Job, most_channels: int) -> Iterator[str | Figure]:
-    """The file is read again, so that a batch need keep no samples."""
+    """The plots of one file. It is read again, so that a batch does not need to keep samples."""
     if not (reading := analyze(result.path, job, keep_frame=True).shown):
         return
     frame, found = reading.frame, [finding for each in result.diagnoses for finding in each.findings]

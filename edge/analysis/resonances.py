@@ -13,11 +13,11 @@ from edge.pipeline import Event
 from edge.records import Block
 
 MOST_SWEEPS = 100
-"""Of one recording. Later ones are left out, which limits the memory."""
+"""The most starts and stops that are kept from one recording. This limits the memory."""
 
 
 class SweepFinder:
-    """It listens while one recording goes through the pipeline."""
+    """Finds the starts and stops while one recording goes through the pipeline."""
 
     def __init__(self, config: Config) -> None:
         self._watch = SweepWatch(config)

@@ -1,4 +1,4 @@
-"""What was made of one recording."""
+"""The result of analysing one recording."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -206,6 +206,6 @@ class Result:
 
 
 def is_one_history(results: Sequence[Result]) -> bool:
-    """Of one machine in order of time, so that the last result is its present state."""
+    """Whether the results are of one machine in order of time. The last is then its present state."""
     histories = {result.history for result in results if not result.refused}
     return len(histories) == 1 and None not in histories

@@ -1,4 +1,4 @@
-"""Snapshots of one machine, in order, are one history: evidence adds up, and damage does not heal."""
+"""Analyses the snapshots of one machine as one history. Evidence adds up, and a damage alarm stays."""
 
 import math
 import re
@@ -51,7 +51,10 @@ def series(paths: Sequence[Path], job: Job) -> Iterator[list[Path]]:
 
 
 def _by_machine(paths: list[Path]) -> list[list[Path]]:
-    """Names such as fan1 and fan2 are of different machines, unless they count up like snapshots."""
+    """Group the files by machine.
+
+    Names such as fan1 and fan2 are different machines, unless they count up like snapshots.
+    """
 
     def machine(path: Path) -> str | None:
         return (named := _MACHINE.search(path.name)) and named[1]
@@ -71,9 +74,10 @@ def follow(paths: list[Path], job: Job, second_core: bool = False) -> Iterator[R
 
 
 def _by_date(paths: list[Path], job: Job) -> list[Path]:
-    """A name such as 01-04-2024 sorts before 29-03-2024, so the files' own dates count if all have one.
+    """The files in order of their own dates, if all have one.
 
-    Once a file agrees with the date in its name, the other names are believed, which saves opening them.
+    By name, 01-04-2024 would come before 29-03-2024. Once a file agrees with the date in its name,
+    the other names are trusted, which saves opening them.
     """
     dates: dict[Path, float] = {}
     names_agree = False
@@ -102,7 +106,7 @@ def _are_snapshots(paths: Sequence[Path], job: Job) -> bool:
 
 
 def _length_s(recording: Recording | LoadedRecording, config: Config) -> float:
-    """No further than two frames are read."""
+    """The recording's length, as far as it is read. At most two frames are read."""
     seconds = 0.0
     for block in recording.blocks():
         seconds += block.samples.shape[1] / recording.stream.rate_hz
@@ -154,7 +158,10 @@ class _History:
         return self._job.pipeline(recording.stream, config, baseline, self._record)
 
     def _step_s(self, start: StartTime | None) -> float:
-        """Since the last snapshot. A time of day that is far out of step is a slip of the logger's clock."""
+        """The time since the last snapshot.
+
+        A time of day that is far out of step is an error of the logger's clock.
+        """
         before, self._start = self._start, start
         if not (start and before):
             self._timed &= bool(self._job.every_s or start)

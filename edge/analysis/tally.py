@@ -1,6 +1,6 @@
 """Sums up the pipeline's events for one recording, in memory that does not grow with its length.
 
-What is a fault is for the alarms to say, here as in the daemon.
+The alarms decide what counts as a fault, as they do in the daemon.
 """
 
 from collections import Counter
@@ -125,7 +125,10 @@ class Tally:
 
 
 def _unscaled(reading: FrameReading, scope: Scope | None) -> str | None:
-    """In volts or counts, and with no baseline, a fan that shakes far over its limit would seem healthy."""
+    """Why a recording in volts or counts cannot be called healthy.
+
+    With no baseline either, a fan that shakes far over its limit would show nothing.
+    """
     raw = [each for each in reading.frame.stream.accelerometers if raw_unit(each)]
     if not (raw and scope) or "unbalance" in scope.looked_for:
         return None

@@ -253,7 +253,7 @@ def _row(alarm: "AlarmEvent") -> list[str | None]:
 
 
 def _state(alarm: "AlarmEvent") -> str:
-    """With each channel's own, where they differ."""
+    """The alarm's state in words, with each channel's own state where they differ."""
     states = {each.channel: words(each.state) + _marks(each) for each in alarm.by_channel}
     text = "; ".join(f"{state} at {channel or 'any channel'}" for channel, state in states.items())
     text = text if len(set(states.values())) > 1 else next(iter(states.values()))

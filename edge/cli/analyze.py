@@ -107,7 +107,11 @@ def given_baseline(given: Sequence[str], job: "Job") -> "Baseline":
 
 
 def _show(results: Sequence["Result"]) -> None:
-    """One file in full; of many, a row each and then a history's last, or the last with a fault, in full."""
+    """Print the results.
+
+    One file is shown in full. Many get a row each, and then a history's last file, or the last file with a
+    fault, is shown in full.
+    """
     from edge.analysis.result import is_one_history
     from edge.analysis.timeline import milestones
 

@@ -106,7 +106,10 @@ def _fan_files(name: str, program: Path) -> dict[str, tuple[str, int]]:
 
 
 def _fleet_files(program: Path) -> dict[str, tuple[str, int]]:
-    """They have a folder of their own, so that they are not taken for a fan's."""
+    """The files of the fleet's service.
+
+    They have their own folder, so that they are not taken for a fan's.
+    """
     addresses = "# One Apprise URL on each line, such as mailtos://USER:PASSWORD@HOST?to=ADDRESS\n"
     return {
         _FLEET_UNIT: (unit_text(program, Path(_FLEET_UNIT).name), 0o644),
@@ -118,7 +121,10 @@ def _fleet_files(program: Path) -> dict[str, tuple[str, int]]:
 
 
 def _sound_access(root: Path, name: str, config_file: Path, dry_run: bool) -> dict[Path, Callable[[], str]]:
-    """Only a fan that is read through a sound device gets them. A refused configuration changes nothing."""
+    """Let the service open sound devices, but only if this fan is read through one.
+
+    A refused configuration changes nothing.
+    """
     from edge.config import load_config
 
     path = root / f"etc/systemd/system/fanwatch@{name}.service.d/audio.conf"
@@ -170,7 +176,7 @@ def _warn(text: str) -> None:
 
 @contextmanager
 def _readable_by_all() -> Iterator[None]:
-    """Under a strict umask the service's account could not read its own configuration."""
+    """Make new files readable by all. Under a strict umask, the service could not read its configuration."""
     umask = os.umask(0o022)
     try:
         yield

@@ -1,4 +1,4 @@
-"""What `run`, `check` and `record` share: a rig known to fit together before the hardware is touched."""
+"""What `run`, `check` and `record` share: they check the settings before they touch the hardware."""
 
 from pathlib import Path
 

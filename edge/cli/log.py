@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 app = Typer()
 
-# Work from before this is entered as history: a baseline learnt since then is already the new part's.
+# Work that is older than this is only recorded. A baseline learnt since then already describes the new part.
 RECENT_DAYS = 7
 
 Kind = Annotated[
@@ -89,7 +89,7 @@ def _channels(folder: Path, config_file: Path | None) -> list[str]:
 
 
 def _why_only_history(folder: Path, entry: "Entry") -> str | None:
-    """Work that is entered late must not clear a fault that came after it."""
+    """Why an entry is only recorded. Work that is entered late must not clear a fault that came after it."""
     from edge.config.kinds import MACHINE_FAULTS
     from edge.store.journal_file import read_present
 

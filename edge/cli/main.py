@@ -66,7 +66,7 @@ def prepare(
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    # A frame makes thousands of records that the next one frees, so the search for cycles can wait.
+    # Collect garbage less often. A frame makes thousands of records, and the next frame frees them.
     gc.set_threshold(10_000)
     choose_cache()
     start_logging()

@@ -1,4 +1,4 @@
-"""An option that takes one value may not be given two: the parser would silently keep the last."""
+"""Refuses an option that is given twice with different values. The parser would silently keep the last."""
 
 from collections.abc import Sequence
 from itertools import takewhile

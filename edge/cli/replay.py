@@ -117,7 +117,10 @@ def _pace(speed: str) -> float:
 
 
 def _apart_from_the_fan(config: "Config", ports: dict[str, dict[str, int | None]]) -> "Config":
-    """The live daemon has the configured ports, and the plant's present values are not the recording's."""
+    """The configuration without the live daemon's ports, and without the plant's present values.
+
+    Those do not belong to the recording.
+    """
     from edge.config import override
 
     live = {table.port for table in (config.modbus, config.opcua) if table and table.port}

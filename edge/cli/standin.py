@@ -116,7 +116,8 @@ def _described(device: "StandIn", what: str) -> "SimulatedMachine":
 
 
 def _wait(stop: Event) -> None:
-    while not stop.wait(0.5):  # on Windows an endless wait is deaf to Ctrl-C
+    # On Windows, Ctrl-C cannot interrupt a wait that has no timeout.
+    while not stop.wait(0.5):
         pass
 
 

@@ -33,9 +33,9 @@ def watch(
     display: Display,
     config_file: Path | None = None,
 ) -> None:
-    """Until the source ends or the user stops it. Without `state`, nothing outlasts the run.
+    """Run the monitor until the source ends or the user stops it.
 
-    SIGHUP reloads `config_file`.
+    Without `state`, nothing is kept after the run. SIGHUP reloads `config_file`.
     """
     file = ConfigFile(config_file) if config_file else None
     with (
@@ -120,7 +120,7 @@ class TextDisplay:
 
 
 class LogDisplay:
-    """Alarms alone, in the log: a service runs for months."""
+    """Writes only the alarms, to the log, because a service runs for months."""
 
     def reading(self, reading: WindowReading | FrameReading) -> None:
         pass

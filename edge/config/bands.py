@@ -66,7 +66,7 @@ class Band(Section):
 
     @property
     def levels(self) -> tuple[float, ...]:
-        """At which it alarms, and is severe. A known tone has only the first."""
+        """The levels for the alarm and for `severe`. A known tone has only the first."""
         return self.limits or (self.harmless_up_to or 0.0,)
 
     @property
@@ -75,7 +75,7 @@ class Band(Section):
 
     @property
     def tag(self) -> str:
-        """Within its channel. It ends in the unit, so that no trend mixes two."""
+        """The tag's name within its channel. It ends in the unit, so that a trend never mixes two units."""
         return f"{TAG_PREFIX}{self.name}_{self.unit.replace('/', '_')}"
 
     def is_on(self, channel: str) -> bool:
@@ -88,7 +88,7 @@ def band_tag_names(bands: Sequence[Band], channel_names: Sequence[str]) -> dict[
 
 
 def name_and_unit(tag: str) -> tuple[str, str] | None:
-    """Of the band that has this tag within its channel, or None for any other tag."""
+    """The name and unit of the band that has this tag within its channel, or None for any other tag."""
     found = re.fullmatch(f"{TAG_PREFIX}(.+)_(mm_s|g)", tag)
     return (found[1], found[2].replace("_", "/")) if found else None
 

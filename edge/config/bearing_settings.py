@@ -13,7 +13,7 @@ from edge.config.designations import find_designations
 from edge.config.section import Positive, Section
 
 MAX_BEARINGS = 6
-"""For one sensor. Each adds lines, and with too many any line would match one of them."""
+"""The most bearings for one sensor. Each adds lines, and with too many, any line would match one."""
 
 
 def _joined(names: Any) -> Any:
@@ -83,7 +83,10 @@ class BearingSettings(Section):
         return (self.bearing or "").strip().casefold() == "sleeve" and not (self.orders or self.geometry)
 
     def _bearings(self, site: tuple[Bearing, ...]) -> tuple[Bearing, ...]:
-        """Orders and geometry describe the very bearing, so beside them a designation is only its name."""
+        """The bearings that the settings describe.
+
+        If orders or geometry are given, a designation is only a name.
+        """
         if self.orders:
             name = (self.bearing or "") if len(self.orders) == 4 else ""
             return tuple(checked(name, four) for four in _in_fours(self.orders))

@@ -5,9 +5,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 CAGE_TOLERANCE = 0.05
-"""Slip moves the cage by 1 or 2 %, and orders read from a spectrum are rougher still."""
+"""How far a given cage order may be out.
+
+Slip moves it by 1 or 2 %, and a figure read from a spectrum is less exact still.
+"""
 DOUBLED_SPIN = (1.25, 2.3)
-"""Over the fastest spin that the races allow. Twice the spin lies at 1.41 (45° contact) to 2 (none)."""
+"""The range in which a given spin is taken as doubled, in multiples of the fastest spin that the races allow.
+
+A doubled spin lies between 1.41 (45° contact) and 2 (0° contact).
+"""
 
 
 class Orders(NamedTuple):

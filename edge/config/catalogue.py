@@ -46,7 +46,10 @@ def _bearings(name: str, site: tuple[Bearing, ...]) -> list[Bearing]:
 
 
 def _refuse_hidden(name: str, found: list[Designation]) -> None:
-    """In `NU 322 ECM 6322`, ECM may be a suffix of the first bearing or the type of the second."""
+    """Refuse a name that may hide a second bearing.
+
+    In `NU 322 ECM 6322`, ECM may be a suffix of the first bearing or the type of the second.
+    """
     for word in re.findall(r"(?<=[A-Z] )\d{4,5}", name):
         if find_designations(word) and not any(word in each.name for each in found):
             raise ValueError(f"bearing {name.strip()!r}: if {word} is another bearing, put a comma before it")
@@ -57,7 +60,10 @@ def _spelt_the_same(name: str, site: tuple[Bearing, ...]) -> Bearing | None:
 
 
 def _same_size(designation: str, name: str, site: tuple[Bearing, ...]) -> Bearing | None:
-    """The site's entry that differs by suffixes alone. Another maker's has other insides."""
+    """The site's entry that differs only in its suffixes.
+
+    It must not be another maker's, whose geometry may differ.
+    """
     entries = {
         bearing.candidates: bearing
         for bearing in site

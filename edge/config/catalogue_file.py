@@ -11,7 +11,7 @@ from edge.config.catalogue import spelling
 from edge.errors import FanwatchError
 from edge.wording import words
 
-# A heading is a column's if it has only these words, so that "Inner diameter" and "BPFI, Hz" are not.
+# A heading names a column only if all its words are listed here. So "Inner diameter" and "BPFI, Hz" do not.
 HEADINGS = {
     "bearing": "(bearing|designation|part|model) ?(no|nr|number|name|type|designation|#)?",
     "maker": "maker|make|manufacturer|mfr|mfg|brand",
@@ -66,7 +66,7 @@ def _bearing(cells: Mapping[str, str]) -> Bearing:
 
 
 def _order(cells: Mapping[str, str], heading: str) -> float:
-    """No order reaches a thousand, so a comma is a decimal mark."""
+    """Read an order. A comma is a decimal mark, because no order reaches a thousand."""
     try:
         return float(normalize("NFKC", cells[heading]).replace(",", ".").rstrip("xX× "))
     except ValueError:

@@ -186,7 +186,7 @@ class _Reader:
                 return choice
         if Path in kinds or (place == ("model", "file") and re.search(r"[./\\\x00-\x1f]", text)):
             return self._path(text, place)
-        # 0,5 can only be a half. 1,500 could be two things, and is refused.
+        # 0,5 can only mean a half. 1,500 could mean 1.5 or 1500, so it is refused.
         if float in kinds and str not in kinds and re.fullmatch(r"\s*-?(0,\d+|\d+,(?!\d{3}\b)\d+)\s*", text):
             return text.replace(",", ".")
         return unicodedata.normalize("NFC", text) if str in kinds else text

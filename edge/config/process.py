@@ -20,7 +20,10 @@ RANGES: dict[ProcessName, tuple[float, float]] = {
 }
 OF_A_ROTOR: tuple[ProcessName, ...] = ("running", "speed_rpm", "load")
 SMALLEST = 1e-6
-"""No transmitter gives less, except 0. A float with its two Modbus words swapped does: 50.0 becomes 2e-41."""
+"""The smallest value, other than 0, that is accepted.
+
+A smaller one is a float with its two Modbus words swapped: 50.0 becomes 2e-41.
+"""
 
 
 class ProcessInput(Section):
@@ -60,7 +63,10 @@ class ProcessInput(Section):
         return f"{self.place}/{self.name}" if self.place else self.name
 
     def problem(self, number: float) -> str | None:
-        """Why `number` cannot be this value. A drive in reverse reports a negative speed, which can."""
+        """Why `number` is impossible for this value.
+
+        A negative speed is possible: a drive in reverse reports one.
+        """
         low, high = RANGES[self.name]
         if self.name == "running":
             return None if number in (0, 1) else "running must be 0 or 1"

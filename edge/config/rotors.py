@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from edge.config.rig import Config
 
 MAX_ROTORS = 4
-"""With the first. Their tags fill half of one Modbus block."""
+"""The most rotors, counting the first. Their tags fill half of one Modbus block."""
 _SHARED = {
     "power_kw", "mounting", "standard", "line_hz", "bearing", "geometry", "orders", "catalogue",
     "velocity_limits_mm_s", "acceleration_limit_g", "temperature_limits_c",

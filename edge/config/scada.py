@@ -18,7 +18,7 @@ class Address(NamedTuple):
 
 
 def broker_address(url: str) -> Address:
-    # No message repeats the URL, as someone will have put a password in it.
+    # No error message repeats the URL, because it may hold a password.
     if "@" in url:
         raise ValueError("leave the login out of the URL; use mqtt.username and mqtt.password_file")
     try:

@@ -29,7 +29,7 @@ def check_up(
     else:
         yield CheckResult("model", "skipped", "none is set; levels, spectra and the baseline need none")
     if config.daq.source != "ni" and _is_running(folder):
-        # NI's driver refuses a second reader. Another device may let it disturb the first.
+        # A second reader is refused by NI's driver, and could disturb the daemon on another device.
         yield CheckResult(
             "daq", "warning", "the running daemon has the input", "stop it to check the sensors"
         )
@@ -52,7 +52,10 @@ def check_settings(config: Config) -> Iterator[CheckResult]:
 
 
 def _is_running(folder: Path) -> bool:
-    """Without these files no daemon runs here, and testing the lock would create them."""
+    """Whether a daemon runs in this folder.
+
+    The files are looked for first, as testing the lock would create them.
+    """
     return os.access(folder / "lock", os.W_OK) and owner(folder) is not None and in_use(folder)
 
 

@@ -1,4 +1,4 @@
-"""What the fans of one computer would take from each other: names, folders, ports and inputs."""
+"""Finds the names, folders, ports and inputs that two fans on one computer both want."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -29,7 +29,10 @@ class _Use:
 
 
 def clashes(fans: Mapping[str, Config]) -> Iterator[CheckResult]:
-    """`fans` are by the names of their files. A fan is compared only with the first that has the same."""
+    """The clashes among `fans`, which are keyed by file name.
+
+    Each is reported only against the first user.
+    """
     first_users: dict[tuple[str, object], list[tuple[str, _Use]]] = {}
     for file, config in fans.items():
         uses = list(_uses(config))

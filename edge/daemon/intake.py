@@ -8,7 +8,7 @@ from edge.records import Block, Outage
 
 log = structlog.get_logger()
 
-# With this many gaps, few frames are complete.
+# This many gaps raise `daq`, because few frames are then complete.
 MOST_GAPS = 6
 GAPS_WITHIN_S = 30.0
 # A longer pause leaves the fan unwatched, whatever its cause.

@@ -118,7 +118,7 @@ class Monitor:
             stack.callback(self._baseline.sync)
             self._stored_record = StoredRecord(folder)
             stack.callback(self._stored_record.save)
-            # Compiling starves other threads, so it comes before any output has a deadline to miss.
+            # Compiling holds up other threads, so it is done before any output starts.
             warm_up(config, names, model)
             self.outputs = context.outputs
             for row in rows:

@@ -27,7 +27,7 @@ class Notifier:
             log.warning("systemd cannot be notified", cause=str(error))
 
     def progress(self) -> None:
-        """Feed the watchdog. Only real progress may call this."""
+        """Reset systemd's watchdog timer. Call it only when work has really been done."""
         if self._interval_s and (now_s := time.monotonic()) >= self._due_s:
             self._due_s = now_s + self._interval_s
             self.send("WATCHDOG=1")

@@ -24,7 +24,7 @@ MOST_WAITING = 4
 
 
 class ResonanceWatch:
-    """It enters in the maintenance log when a resonance has moved, and when the fan stays on one."""
+    """Enters it in the maintenance log when a resonance has moved, and when the fan keeps running on one."""
 
     def __init__(self, folder: Path, config: Config) -> None:
         self._folder, self._watch = folder, SweepWatch(config)
@@ -49,7 +49,7 @@ class ResonanceWatch:
         if reading.state != "steady":
             self._unsteady_s = reading.time_s
         if not any(each.parked(reading.rpm) for each in self._known):
-            # A frame without a speed does not show that the fan has left.
+            # A frame without a speed does not show that the fan has left the resonance.
             self._parked = self._parked and not reading.rpm and reading.state != "stopped"
         elif not self._parked and reading.time_s - self._unsteady_s > HELD_S:
             self._parked = True

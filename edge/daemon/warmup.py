@@ -20,7 +20,10 @@ def warm_up(config: Config, names: tuple[str, ...], model: Classifier | None) ->
 
 
 def _diagnose_a_defect() -> None:
-    """Noise has no speed and no lines, so it leaves out the kernels that read them."""
+    """Analyse a made-up defect.
+
+    Noise alone has no speed and no lines, so some kernels would not be loaded.
+    """
     shaft_hz, defect_order, rate_hz = 50, 3.585, 6400
     turns = shaft_hz * np.arange(rate_hz) / rate_hz
     impacts = np.random.default_rng(0).normal(size=rate_hz) * (0.02 + 0.2 * (defect_order * turns % 1 < 0.1))

@@ -111,7 +111,7 @@ def identify(contents: Contents, wanted: Sequence[str], rate_hz: float) -> tuple
 
 
 def _signals(channels: Sequence[Channel], contents: Contents) -> dict[int, _Signal]:
-    """Those that may be accelerometers. Their samples are read only where they can decide something."""
+    """The signals that may be accelerometers. Their samples are read only if that can decide something."""
     signals = {
         row: _Signal(words(each.name), spelling(each.unit or ""), np.empty(0))
         for row, each in enumerate(channels)

@@ -151,7 +151,7 @@ def _word(facts: labels.Facts, key: re.Pattern[str]) -> str:
 
 
 def _fields(name: str, value: Any) -> list[tuple[str, Any]]:
-    """A record array is its fields."""
+    """The fields of a record array, each as an array of its own."""
     if isinstance(value, str | list) or not value.dtype.names:
         return [(name, value)]
 
@@ -180,7 +180,7 @@ def _is_series(value: Any) -> bool:
 
 
 def _listed(variables: Variables, key: re.Pattern[str], count: int, array: str) -> list[str] | None:
-    """A list of so many words, under such a key. The nearest to the array comes first."""
+    """A list of words of that length, under one of those keys. The list nearest to the array is preferred."""
     lists = [name for name, value in variables.items() if isinstance(value, list) and len(value) == count]
     lists.sort(key=lambda name: (_owner(name) != array, _owner(name) != _owner(array)))
     return next((variables[name] for name in lists if key.fullmatch(labels.words(_stem(name)))), None)

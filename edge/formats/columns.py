@@ -54,13 +54,16 @@ class _Time:
         return rows[0] if len(rows) == 1 else np.dot(self.weights, rows)
 
     def rank(self, head: Samples) -> tuple[bool, bool, int]:
-        """The best time column runs forwards, which `latency (ms)` does not. Next, it states its unit."""
+        """The sort key of time columns.
+
+        The best one rises, unlike `latency (ms)`. Next comes one that states its unit.
+        """
         steps = np.diff(self.of(head[self.columns]))
         up, down = int(np.count_nonzero(steps > 0)), int(np.count_nonzero(steps < 0))
         return up > 2 * down, self.unit_s > 0, up
 
     def beside(self, table: Table, wanted: Sequence[int]) -> Iterator[Samples]:
-        """Those columns, with the time as one more."""
+        """The `wanted` columns, with the time as one more column."""
         for piece in table([*wanted, *self.columns], BLOCK_VALUES):
             piece[len(wanted)] = self.of(piece[len(wanted) :])
             yield piece[: len(wanted) + 1]
@@ -178,7 +181,7 @@ def _is_split_clock(head: Samples) -> bool:
 
 
 def _constants(columns: Sequence[Column], head: Samples, among: list[int]) -> Iterator[tuple[str, float]]:
-    """A column of the shaft speed or the sample rate states it as well as a header does."""
+    """The shaft speed or the sample rate, where a column gives it in place of a header."""
     for c in among:
         key = f"{columns[c].heading} {columns[c].unit or ''}"
         if (labels.stated_rpm([(key, 1)]) or labels.stated_rate([(key, 1)])) and np.isfinite(head[c]).any():

@@ -31,7 +31,7 @@ Table = Callable[[Sequence[int], int], Iterator[Samples]]
 
 
 class Unreadable(Exception):
-    """The cause and the cure. Whoever opened the file adds its name."""
+    """A file cannot be read. The message gives the cause and what to do. The caller adds the file's name."""
 
 
 @dataclass(frozen=True, slots=True)

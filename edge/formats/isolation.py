@@ -92,7 +92,7 @@ def _memory_limit(limit_bytes: int) -> Iterator[None]:
 def _serve() -> None:
     while True:  # until EOFError ends the process
         limit_s, limit_bytes, function, arguments = pickle.load(sys.stdin.buffer)
-        # Its timer is a thread of C, which a library that holds the interpreter cannot stop.
+        # The timer runs in a C thread, so it works even while a library holds the interpreter's lock.
         faulthandler.dump_traceback_later(limit_s, exit=True)
         try:
             with _memory_limit(limit_bytes):

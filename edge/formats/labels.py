@@ -89,7 +89,11 @@ def is_unit(text: str) -> bool:
 
 
 def is_unit_row(cells: Sequence[str]) -> bool:
-    """Names such as `a`, `b`, `c` are units too, so one cell has to be a unit that is no name."""
+    """Whether the cells are units.
+
+    Names such as `a`, `b` and `c` also look like units, so at least one cell must be a unit that cannot be a
+    name.
+    """
     telling = any(spelling(cell) in {*_TELLING_UNITS, "mm/s", "-"} for cell in cells)
     count = sum(is_unit(cell) or cell[0] in "([-" or cell.lower() in _NUMBERING for cell in cells)
     return telling and (count == len(cells) or (count > 1 and 2 * count >= len(cells)))
@@ -152,7 +156,7 @@ def stated_rate(facts: Facts) -> tuple[float, float, str] | None:
     """The rate under a key such as `fs` or `Sample interval (ms)`, its rounding as a share, and the key."""
     for key, value in facts:
         plain_key = words(key)
-        # A bare `rate` may be the shaft's and `Ts` a time stamp, but not at these sizes.
+        # A bare `rate` may be the shaft's speed, and `Ts` a timestamp. Their size tells which is meant.
         if isinstance(value, int | float) and plain_key == "rate" and value >= 1000:
             return float(value), 0.0, key
         if isinstance(value, float) and plain_key == "ts" and 0 < value <= 0.01:

@@ -93,7 +93,7 @@ def _head(text: Text) -> tuple[list[bytes], list[str], list[str]]:
 
 
 def check_one_sensor(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """If several sensors take turns in the rows, they would be read as one signal."""
+    """Refuse a file whose rows belong to several sensors in turn. They would be read as one signal."""
     for heading, cells in zip(headings, zip(*rows, strict=False), strict=False):
         found = _SENSOR_COLUMN.fullmatch(words(heading))
         holds_names = found and (found[3] == "id" or not any(map(is_value, cells)))
@@ -129,7 +129,10 @@ def _separator(sample: Sequence[str], lines: Sequence[str]) -> str:
 
 
 def _is_one_column(sample: Sequence[str], lines: Sequence[str]) -> bool:
-    """`12,5` is two whole numbers, unless the heading is one name or a row cannot be: `-0,5`, `1,05`, `7`."""
+    """Whether a line such as `12,5` is one number with a decimal comma.
+
+    It is, if the heading is a single name, or if some row cannot be two whole numbers: `-0,5`, `1,05`, `7`.
+    """
     above = [line for line in lines if line.strip() and not _STARTS_AS_DATA.match(line)]
     return (
         any(re.match(r"\s*(-0,|-?(0|[1-9]\d*),0\d)", line) for line in lines)

@@ -14,7 +14,8 @@ _CLOCK = re.compile(
     r"( [A-Z]{2,5}| ?[\[(][\w/ +-]+[\])])?"  # the zone's name
     r"(?(weekday)( ?\d{4})?)"  # C's ctime puts the year last
 )
-# Meant as a number: `(0.5)`, `0.5-`, `1 234,5`, `0.5 g`, `#VALUE!`. It is refused, never passed over.
+# A cell that is meant as a number, such as `(0.5)`, `0.5-`, `1 234,5`, `0.5 g` or `#VALUE!`. It is refused,
+# and never skipped.
 _DAMAGED = re.compile(
     r"\(\d[\d.,]*\)|\d[\d.,]*-|-?\d+(\s\d{3})+([.,]\d+)?|#[A-Z/0]+[!?]"
     r"|[-\uff0d]?\d+[.,\uff0e]\d+( [^\d\s]\S*)?"

@@ -82,7 +82,11 @@ def _are_names(cells: Sequence[str]) -> bool:
 
 
 def _uncommented(line: str, separator: str, width: int) -> str:
-    """Between semicolons, a leading one is an empty cell, unless a space follows or that is one too many."""
+    """The line without its comment mark.
+
+    Where semicolons separate the cells, a leading one is an empty cell. It is a comment mark only if a space
+    follows it, or if the line would have too many cells.
+    """
     is_cell = separator == ";" and re.match(r";\S", line) and len(split(line, ";")) <= width
     return line if is_cell else _COMMENT_MARK.sub("", line)
 

@@ -27,7 +27,7 @@ def of_column(step: TimeStep, unit_s: float, is_counter: bool) -> FileRate:
         return FileRate(None, doubt, step.error, possible, abs(step.size - 1) <= step.error + 1e-9)
     hz = 1 / step.size / (1 if math.isnan(unit_s) else unit_s)
     if step.error > _MAX_ERROR:
-        # Times stamped in bursts rule out no rate.
+        # If the times were written in bursts, any rate is possible.
         possible = [hz, *possible] if step.error < 0.5 else []
         doubt = f"its times are too coarse or uneven (about {hz:,.0f} Hz)"
         return FileRate(None, doubt, step.error, possible)

@@ -138,7 +138,8 @@ class Rows:
             first = next(filter(None, cells), "")
             is_comment = _COMMENT.match(first)
             if isinstance(row, list) and (any(row) or not is_comment or first.lower() in EMPTY_WORDS):
-                if footer:  # Rows follow those words, so they were a damaged row.
+                # More rows follow the line of words, so it was a damaged row and not a footer.
+                if footer:
                     raise self._refusal(footer)
                 plain.append("\t".join([*row, f"{at}\n"]))
             elif not (is_comment or _REMARK.match(line) or tuple(cells) in self._remarks):

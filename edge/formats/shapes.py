@@ -36,7 +36,8 @@ def pulse_period(x: Samples) -> float | None:
     edges = np.flatnonzero(high[1:] & ~high[:-1])
     if len(edges) < 2 or (periods := np.diff(edges)).min() < 4:
         return None
-    # An overloaded sensor has two levels too. It is slow between them, or shows two of these signs.
+    # An overloaded sensor also has two levels. Unlike a tachometer, it moves slowly between them, or it shows
+    # two of these three signs.
     flat, centred = np.mean((x == low) | (x == x.max())) > 0.8, abs(low + span / 2) < span / 10
     clipped = in_pulses > len(x) / 4 and sum((flat, centred, between > 0)) >= 2
     if clipped or between > max(0.03 * len(x), 1.2 * len(edges)):
@@ -69,7 +70,7 @@ def is_length(x: Samples, axes: Sequence[Samples]) -> bool:
 
 
 def are_unlike(signals: Sequence[Samples], named_apart: bool) -> bool:
-    """Whether they cannot all be accelerometers in one unit. Unlike names with unlike levels cannot."""
+    """Whether the signals cannot all be accelerometers in one unit, as when names and levels both differ."""
     means = np.array([x.mean() for x in signals])
     spreads = np.array([x.std() for x in signals])
     if named_apart and spreads.max() > 10 * spreads[spreads > 0].min(initial=np.inf):

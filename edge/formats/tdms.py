@@ -87,7 +87,7 @@ def _check(tdms: TdmsFile, path: Path) -> list[str]:
 
 
 def _runs(tdms: OpenedFile, channel: TdmsChannel) -> tuple[float, dict[int, int]]:
-    """The start in Unix time, and how many samples are missing before each run that was appended."""
+    """The start in Unix time, and how many samples are missing before each appended run."""
     known: dict[str, Any] = {}
     start_s, before, before_s, pauses, interval_s = 0.0, 0, 0.0, {}, _interval_s(channel)
     for sample, stated in tdms.restated[channel.path]:
