@@ -24,8 +24,8 @@ Density = Annotated[float, Field(ge=0.4, le=2.5)]
 RotorName = Annotated[str, AfterValidator(_rotor_name)]
 Standard = Literal["14694-BV-3", "14694-BV-4", "20816-3-medium", "20816-3-large"]
 
-FRAME_TURNS = 27
-"""A bearing of unknown make needs 24, and the shaft may run 8 % under its nominal speed."""
+FRAME_TURNS = 36
+"""A frame's turns at the nominal speed. Bearings need 16, and a drive may go a little under half speed."""
 LONGEST_DEFAULT_FRAME_S = 20.0
 
 
@@ -149,7 +149,7 @@ class Analysis(Section):
     hop: Annotated[int, Field(ge=64, le=120_000)] = 2048
     """Samples from one window's start to the next."""
     frame_s: Annotated[float, Field(ge=0.5, le=60)] = 4.0
-    """Length of a frame. Left out, it is longer below 405 rpm."""
+    """Length of a frame. Left out, it is longer below 540 rpm."""
     frame_hop_s: Annotated[float, Field(ge=0.25, le=60)] = 2.0
     """Time from one frame to the next. Left out, it grows with the frame."""
     learn_baseline: bool = True

@@ -7,9 +7,10 @@ import numpy as np
 
 from edge.config.kinds import ROTOR_FAULTS
 from edge.diagnose.baseline.features import HIGH_OCTAVES_HZ, RATIO_MARGIN, WIDE, Feature
-from edge.diagnose.detect import DEADBAND, check
+from edge.diagnose.detect import DEADBAND, Check, check
 from edge.diagnose.indicators import ORDER1, VELOCITY, octaves
 from edge.diagnose.measure import FLOW
+from edge.diagnose.record import PLAIN_CHANGE
 from edge.diagnose.sensor import NEIGHBOUR_SHARE, Claim, Sensor
 from edge.diagnose.shaft_lines import OWN_GROUPS
 from edge.diagnose.tones import PROMINENT, together
@@ -26,6 +27,7 @@ OFF_ORDER_BINS = 0.5
 """Derived: a plain line and the speed are each read to a quarter of a bin. The speed adds a thousandth."""
 SAME_LEVEL = 1.15
 """Tuned. Entropy moves with the mix of the levels, so it is judged only while each is within this ratio."""
+_ROOM_OVER_FLOW = {"acceleration": WIDE, "octave": PLAIN_CHANGE, "blade_pass": PLAIN_CHANGE}
 
 
 def drive_tones(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:
@@ -64,7 +66,7 @@ def _is_off_its_order(sensor: Sensor, feature: Feature) -> bool:
     at = max(sensor.tones(feature.measure), key=lambda tone: tone.rms).hz / sensor.channel.spectrum.step_hz
     reach = 3 + at * sensor.speed.estimate.drift / 2
     bins = np.arange(math.ceil(at - reach), math.floor(at + reach) + 1)
-    centre = np.average(bins, weights=sensor.indicators.power[bins])
+    centre = float(np.average(bins, weights=sensor.indicators.power[bins]))
     return sensor.speed.measured and sensor.speed.settled and abs(centre - at) > OFF_ORDER_BINS + at / 1000
 
 
@@ -97,20 +99,22 @@ def neighbour(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:
 
 
 def load(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
-    """A damper or the blades' pitch moves the flow noise, and with it the sums that it is a part of."""
-    flow, features = sensor.growth_of(FLOW) or 0, set()
-    for each in sensor.exceeding("overall"):
-        follows = (
-            each.feature.measure == "acceleration"
-            and not each.over_limit
-            and (each.growth or 0) < WIDE * flow
-        )
-        if follows or (
-            each.feature.measure == "entropy" and not all(map(has_its_usual_levels, (sensor, *others)))
-        ):
-            features.add(each.feature)
+    """A damper or the blades' pitch moves the flow noise, and with it all else that the air makes."""
+    exceeding = sensor.exceeding("overall", "flow", "blade_pass")
+    features = {each.feature for each in exceeding if follows_the_air(sensor, each)}
+    entropies = {each.feature for each in exceeding if each.feature.measure == "entropy"}
+    if entropies and not all(map(has_its_usual_levels, (sensor, *others))):
+        features |= entropies
     if features:
         yield Claim("load", sensor.name, frozenset(features))
+
+
+def follows_the_air(sensor: Sensor, level: Check) -> bool:
+    """Whether it has grown hardly more than the flow noise, which is itself within its limit."""
+    flow, room = sensor.checks.get(FLOW), _ROOM_OVER_FLOW.get(level.feature.measure, 0)
+    if not (flow and flow.growth and level.growth) or level.over_limit:
+        return False
+    return level.growth < room * flow.growth and (level.feature.group == "overall" or not flow.exceeded)
 
 
 def smeared_lines(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:

@@ -304,10 +304,10 @@ def test_a_slow_fan_gets_frames_long_enough_for_its_bearings(tmp_path, fanwatch)
     ("settings", "rpm", "expected"),
     [
         ({}, 990, (4, 2)),
-        ({}, 180, (9, 4.5)),
+        ({}, 180, (12, 6)),
         ({}, 10, (20, 10)),
         ({"frame_s": 4}, 180, (4, 2)),
-        ({"frame_hop_s": 1}, 180, (9, 1)),
+        ({"frame_hop_s": 1}, 180, (12, 1)),
     ],
 )
 def test_only_frames_that_were_not_set_grow_for_a_slow_shaft(settings, rpm, expected):

@@ -163,3 +163,11 @@ def test_a_small_line_beside_the_second_order_is_a_neighbours(hz_apart, alarms):
 
     run.spoil = spoil
     assert run.go(16).active == alarms
+
+
+@pytest.mark.parametrize(("flow", "alarms"), [(3.5, set()), (1, {"blade_pass"})])
+def test_a_blade_pass_may_grow_as_much_as_the_flow_noise(flow, alarms):
+    run = learnt()
+    usual, run.fan.flow = run.levels().blade_pass_mm_s, flow
+    run.fan.set_fault("blade_pass", 0.32)
+    assert run.go(14).active == alarms and run.levels().blade_pass_mm_s > 3.5 * usual
