@@ -5,6 +5,7 @@ FANWATCH_YARDSTICK names a Python file with that kernel, as `rcmvmaape(x, scales
 
 import os
 import runpy
+import time
 from functools import partial
 
 import antropy
@@ -61,7 +62,8 @@ def main():
     rows = []
     for shape in SHAPES:
         x = random.standard_normal(shape)
-        times = race({name: partial(f, x) for name, f in {"ours": entropy.rcmvmaape, **peers}.items()}, 0.5)
+        jobs = {name: partial(f, x) for name, f in {"ours": entropy.rcmvmaape, **peers}.items()}
+        times = race(jobs, 0.5, clock=time.process_time)
         ratios = (f"{times[name] / times['ours']:.1f}×" for name in peers)
         rows.append(("{} × {}".format(*shape), f"{times['ours'] * 1e6:,.0f}", *ratios))
     print_table(("Window", "Ours, µs", *peers), rows, "RCmvMAAPE, 20 scales: times as fast as")
