@@ -15,7 +15,7 @@ from edge.dynamics.runs import measure_run
 from edge.dynamics.sweeps import find_sweeps
 from edge.errors import RecordingError
 from edge.records import Block
-from hwsim.rotor import Rotor, SupportMode
+from hwsim.rotor import SimulatedRotor, SupportMode
 
 ROTORS = 100
 SPEEDS_RPM = (742.0, 990.0, 1480.0, 2965.0)
@@ -45,7 +45,7 @@ def balance_one(random, planes, scatter):
 
     def run(weights_g, noise_g=0.1, seconds=20):
         again = unbalance * (1 + 0.01 * scatter * random.standard_normal(4).view(complex) / 2**0.5)
-        rotor = Rotor(modes, tuple(again), rpm * random.normal(1, 0.003 * scatter), noise_g)
+        rotor = SimulatedRotor(modes, tuple(again), rpm * random.normal(1, 0.003 * scatter), noise_g)
         return measure_run("run", [rotor.steady(seconds, weights_g, random.integers(2**31))], Config())
 
     def fitted(weights_g):
@@ -91,7 +91,7 @@ def sweep_one(random, seconds):
     modes = [
         SupportMode(rpm * each, random.uniform(5, 25), (1, 1), (1, random.uniform(-1, 1))) for each in shares
     ]
-    rotor = Rotor([*modes, SupportMode(2.5 * rpm, 10)], (random.uniform(40, 150), 0), rpm)
+    rotor = SimulatedRotor([*modes, SupportMode(2.5 * rpm, 10)], (random.uniform(40, 150), 0), rpm)
     blocks = [
         run(random.uniform(*seconds), random.integers(2**31)) for run in (rotor.coast_down, rotor.run_up)
     ]

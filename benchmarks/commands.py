@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.monitor import CWRU, start, write_block, write_fan, write_main_fan
 from benchmarks.running import FANWATCH
 from edge.cli.output import print_table
-from hwsim.rotor import Rotor, SupportMode
+from hwsim.rotor import SimulatedRotor, SupportMode
 from hwsim.standin import StandIn
 from testbed.mosquitto import Mosquitto
 from testbed.rig import rig, write_rig
@@ -60,7 +60,7 @@ def write_inputs(folder):
         for fault in ("normal", "outer_race"):
             (folder / name / fault).mkdir(parents=True)
             write_fan(folder / name / fault / "run.tdms", seconds, None if fault == "normal" else fault)
-    rotor = Rotor([SupportMode(2200, 8)], (400, 0))
+    rotor = SimulatedRotor([SupportMode(2200, 8)], (400, 0))
     for seconds in (10, 300):
         write_block(folder / f"first{seconds}.tdms", rotor.steady(seconds))
         write_block(folder / f"trial{seconds}.tdms", rotor.steady(seconds, (300j, 0), 1))

@@ -20,7 +20,7 @@ from edge.status import Status
 from edge.uplink.metrics import with_seq
 from edge.uplink.payloads import Origin, health_payload
 from edge.uplink.topics import SPARKPLUG
-from testbed.memory_link import Link
+from testbed.memory_link import MemoryLink
 from testbed.mosquitto import Mosquitto
 from testbed.uplink import barrier, snapshot
 
@@ -30,7 +30,7 @@ FANS, RUNS = 500, 5
 def messages(folder: Path, dialect: str, faulty: bool):
     """What one fan sends at its start, and then each second."""
     folder.mkdir()
-    with closing(Link(folder, dialect=dialect)) as fan:
+    with closing(MemoryLink(folder, dialect=dialect)) as fan:
         if faulty:
             fan.alarm("outer_race")
         fan.context.update(Status(time.time()))

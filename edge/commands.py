@@ -23,7 +23,7 @@ from edge.store.capture_request import CaptureOptions, request_capture
 from edge.store.daemon_state import log_time_s
 from edge.store.folder import owner
 from edge.store.journal_file import read_channels, read_present
-from edge.store.maintenance import WORK, Entry, add_entry, enter
+from edge.store.maintenance import WORK, LogEntry, add_entry, enter
 from edge.store.requests import ask
 
 AlarmAction = Literal[
@@ -123,14 +123,14 @@ class RemoteCommands:
         with self._one_at_a_time:
             if command.work:
                 channel = channel_named(read_channels(self._folder), command.channel)
-                log_work(self._folder, Entry(log_time_s(self._folder), command.work, note, channel, by))
+                log_work(self._folder, LogEntry(log_time_s(self._folder), command.work, note, channel, by))
             elif command.action == "capture":
                 request_capture(self._folder, CaptureOptions(), note, by)
             else:
                 learn_again(self._folder, self._config.analysis.baseline_hours, note, by)
 
 
-def log_work(folder: Path, entry: Entry, only_history: bool = False) -> Entry:
+def log_work(folder: Path, entry: LogEntry, only_history: bool = False) -> LogEntry:
     """The daemon acts on a repair within a second, or at its next start."""
     if entry.kind == "note" and not entry.text:
         raise RefusedError("a note needs its text")

@@ -71,7 +71,7 @@ class WindowReading:
 Event = SensorReading | WindowReading | FrameReading | AlarmChange
 
 
-class Run:
+class UnbrokenRun:
     """The state that lasts only until the next gap, so that no step, window or frame spans one.
 
     `windowed` are the accelerometers that windows are cut from. A window that starts before
@@ -144,7 +144,7 @@ class Pipeline:
         )
         self._state = "unknown"
         self._note_doubted_sensors()
-        self._run: Run | None = None
+        self._run: UnbrokenRun | None = None
         self._offered: deque[Sequence[Window]] = deque()
         self._stall_margin = StallMargin()
 
@@ -211,7 +211,7 @@ class Pipeline:
         if self._run and not block.follows(self._run.latest):
             yield from self.finish()
         if not (run := self._run):
-            run = self._run = Run(block, self._config, self._model)
+            run = self._run = UnbrokenRun(block, self._config, self._model)
             run.cut_ahead, self._offered = self._offered, deque()
         run.latest = block
         run.flags |= block.flags
@@ -219,7 +219,7 @@ class Pipeline:
             yield from self._step(run, step, start + run.step)
             run.flags = dict(block.flags)
 
-    def _step(self, run: Run, step: Samples, end: int, last: bool = False) -> Iterator[Event]:
+    def _step(self, run: UnbrokenRun, step: Samples, end: int, last: bool = False) -> Iterator[Event]:
         """The sensors are checked first, so that nothing is diagnosed from a broken one."""
         end_s = run.first.stream.time_s(run.first.start + end)
         yield from self._weigh(self._plant.advance(end_s))
@@ -235,7 +235,7 @@ class Pipeline:
         for jump in self._rotors.jumps(run.frames, run.sensors):
             yield from self.conditions.raise_at_once(jump, end_s)
 
-    def _check_sensors(self, run: Run, step: Samples, end_s: float) -> Iterator[Event]:
+    def _check_sensors(self, run: UnbrokenRun, step: Samples, end_s: float) -> Iterator[Event]:
         reading, assessment = self._rotors.check_sensors(
             pick_rows(step, run.accelerometers), run.first.stream, end_s, run.flags
         )
@@ -245,14 +245,14 @@ class Pipeline:
         yield reading
         yield from self._weigh(assessment)
 
-    def _model_rpm(self, run: Run) -> float | None:
+    def _model_rpm(self, run: UnbrokenRun) -> float | None:
         """The speed for a model's features, where it is not the nominal one that it was trained with."""
         if not run.speed_sought and (samples := run.frames.latest(FIRST_SPEED_S)) is not None:
             run.speed_sought = True
             run.rpm = run.rpm or first_speed_rpm(samples, run.first.stream, self._config)
         return None if run.rpm and run.nominal_rpm and abs(run.rpm / run.nominal_rpm - 1) < 0.02 else run.rpm
 
-    def _classify(self, run: Run, window: Window) -> Iterator[Event]:
+    def _classify(self, run: UnbrokenRun, window: Window) -> Iterator[Event]:
         """A window gives entropy, and with a model a verdict."""
         verdict = None
         if window.start_s + 1e-6 < run.doubted_until_s or not window.valid:
@@ -270,7 +270,7 @@ class Pipeline:
                 self.model_witness.assess(verdict, window.end_s, steady, self._rotors.severity)
             )
 
-    def _diagnose(self, run: Run, frame: Frame) -> Iterator[Event]:
+    def _diagnose(self, run: UnbrokenRun, frame: Frame) -> Iterator[Event]:
         """A frame gives speed, levels, and the findings of physics and the baseline."""
         reading = self._rotors.assess(frame, self.conditions.findings)
         self._state, run.rpm = "stopped" if reading.partly_stopped else reading.state, reading.rpm or None
@@ -284,7 +284,7 @@ class Pipeline:
         yield with_alarms(reading, self.conditions.findings)
         yield from changes
 
-    def _model_gap(self, run: Run, reading: FrameReading) -> str | None:
+    def _model_gap(self, run: UnbrokenRun, reading: FrameReading) -> str | None:
         """Why the model cannot judge a fan that runs."""
         if not self._model or reading.state == "stopped":
             return None

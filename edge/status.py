@@ -192,9 +192,9 @@ def _summary(health: Health, worst: AlarmEvent | None) -> str:
     if worst and worst.state == "shelved":
         alarm.append("The alarm is shelved.")
     if health.status == "out_of_service":
-        said = worst and worst.state == "out_of_service"
+        summary_says_so = worst and worst.state == "out_of_service"
         parts = [*alarm, OUT_OF_SERVICE] if worst and worst.rank.calls else [OUT_OF_SERVICE, *alarm]
-        return " ".join(alarm if said else parts)
+        return " ".join(alarm if summary_says_so else parts)
     if health.watched or (worst and worst.urgency == URGENCY_OF_COVERAGE[health.coverage]):
         return " ".join(alarm) or ("The fan is on standby." if health.standby else "No alarm is active.")
     gap = [health.not_watched] if health.not_watched else []

@@ -29,13 +29,13 @@ NOISE_V = 2e-5
 BIAS_STEP_V = 4.0
 
 
-class Refusal(Exception):
+class DriverRefusal(Exception):
     def __init__(self, code: int) -> None:
         self.code = code
 
 
 @dataclass
-class Input:
+class SimulatedInput:
     """`volts_per_unit` is what the task believes of the sensor.
 
     `detecting` holds the flags that the task has switched on. A short leaves an input `tripped`,
@@ -53,8 +53,8 @@ class Input:
 
 
 @dataclass
-class Task:
-    inputs: list[Input] = field(default_factory=list)
+class SimulatedTask:
+    inputs: list[SimulatedInput] = field(default_factory=list)
     rate_hz: float = 1000.0
     buffer: int = 100_000
     committed: bool = False
@@ -69,7 +69,7 @@ class Task:
 class Chassis:
     def __init__(self, module: Module, feed: Feed, mv_g: float, speed: float, settle_s: float) -> None:
         self.module = module
-        self.tasks: dict[str, Task] = {}
+        self.tasks: dict[str, SimulatedTask] = {}
         self.mishaps: dict[int, Mishap | None] = {}
         self.reserved = True
         # Whether an open input is reported as an open current loop, or else as an open channel.
@@ -85,7 +85,7 @@ class Chassis:
         with self._lock:
             self._failure = code, times, calls
 
-    def reach(self, call: str, task: Task | None = None, only_if_named: bool = False) -> None:
+    def reach(self, call: str, task: SimulatedTask | None = None, only_if_named: bool = False) -> None:
         """Raise any error that was injected. Every call that needs the device comes through here."""
         with self._lock:
             code, times, calls = self._failure
@@ -96,43 +96,43 @@ class Chassis:
                 self.reserved &= code not in NETWORK_ERRORS
                 if task and code != TIMED_OUT:
                     task.error = code if of_reading else ABORTED
-                raise Refusal(code)
+                raise DriverRefusal(code)
         if task and not self.reserved:
-            raise Refusal(NOT_RESERVED)
+            raise DriverRefusal(NOT_RESERVED)
         if task and task.error == ABORTED:
-            raise Refusal(ABORTED)
+            raise DriverRefusal(ABORTED)
 
-    def add(self, task: Task, wanted: Input) -> None:
+    def add(self, task: SimulatedTask, wanted: SimulatedInput) -> None:
         number = re.fullmatch(r"[\w-]+/ai(\d+)", wanted.physical)
         if not number or int(number[1]) >= self.module.inputs:
-            raise Refusal(NO_INPUT)
+            raise DriverRefusal(NO_INPUT)
         task.inputs.append(wanted)
 
-    def commit(self, task: Task) -> None:
+    def commit(self, task: SimulatedTask) -> None:
         module = self.module
         for each in task.inputs:
             known = any(math.isclose(each.excitation_ma, ma) for ma in (0, module.excitation_ma))
             if not known or not 0 < each.limit * each.volts_per_unit <= module.range_v * (1 + 1e-9):
-                raise Refusal(BAD_VALUE)
+                raise DriverRefusal(BAD_VALUE)
             if each.excitation_ma and not each.ac:
-                raise Refusal(IEPE_WITH_DC)
+                raise DriverRefusal(IEPE_WITH_DC)
         if (rate_hz := module.rate_hz(task.rate_hz)) is None:
-            raise Refusal(BAD_VALUE)
+            raise DriverRefusal(BAD_VALUE)
         with self._lock:
             for name, other in list(self.tasks.items()):
                 if other is not task and other.committed and _devices(other) & _devices(task):
                     if time.monotonic() - other.used_at_s < ABANDONED_S:
-                        raise Refusal(IN_USE)
+                        raise DriverRefusal(IN_USE)
                     self.tasks.pop(name, None)
             task.rate_hz, task.committed = rate_hz, True
 
-    def start(self, task: Task) -> None:
+    def start(self, task: SimulatedTask) -> None:
         self.commit(task)
         task.started_at_s, task.read, task.error = time.monotonic(), 0, 0
         for each in task.inputs:
             each.tripped = False
 
-    def read(self, task: Task, count: int) -> Samples:
+    def read(self, task: SimulatedTask, count: int) -> Samples:
         """Wait for the samples as the hardware does. A reader that falls a buffer behind has lost them."""
         self.answering.wait()
         if self.speed < math.inf:
@@ -143,7 +143,7 @@ class Chassis:
                 task.error = OVERRUN
             time.sleep(max(count - waiting, 0) / per_s)
         if task.error:
-            raise Refusal(task.error)
+            raise DriverRefusal(task.error)
         with self._lock:
             volts = self._volts(task, count)
         task.read += count
@@ -156,7 +156,7 @@ class Chassis:
         converted = np.round(np.clip(volts, -range_v, range_v) / step_v) * step_v
         return converted / [[each.volts_per_unit] for each in task.inputs]
 
-    def _volts(self, task: Task, count: int) -> Samples:
+    def _volts(self, task: SimulatedTask, count: int) -> Samples:
         signal, stream = self._feed.read(count, task.rate_hz), self._feed.stream
         accelerometers, tachometers = stream.rows("acceleration"), stream.rows("tachometer")
         volts = self._random.normal(0, NOISE_V, (len(task.inputs), count))
@@ -183,5 +183,5 @@ class Chassis:
         return volts
 
 
-def _devices(task: Task) -> set[str]:
+def _devices(task: SimulatedTask) -> set[str]:
     return {each.physical.partition("/")[0].casefold() for each in task.inputs}

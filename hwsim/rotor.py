@@ -31,7 +31,7 @@ class SupportMode:
 
 
 @dataclass(frozen=True)
-class Rotor:
+class SimulatedRotor:
     """`unbalance_g` is for each plane, with its angle counted against the turning.
 
     `noise_g` is the RMS of the flow noise at the nominal speed, `rpm`.

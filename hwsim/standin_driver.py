@@ -19,9 +19,9 @@ from hwsim.chassis import (
     NO_TASK,
     TIMED_OUT,
     Chassis,
-    Input,
-    Refusal,
-    Task,
+    DriverRefusal,
+    SimulatedInput,
+    SimulatedTask,
 )
 
 _TASK_NAME, _COUPLING, _PRODUCT_TYPE = 0x1276, 0x64, 0x631
@@ -39,7 +39,7 @@ def _rpc(answer: Callable[[Any, Any], dict[str, Any] | None]) -> Callable[[Any, 
     def serve(self: Any, request: Any, context: Any) -> Any:
         try:
             return getattr(ni, f"{name}Response")(**answer(self, request) or {})
-        except Refusal as refusal:
+        except DriverRefusal as refusal:
             partial = [("ni-samps-per-chan-read", "0")] if name == "ReadAnalogF64" else []
             context.set_trailing_metadata([("ni-error", str(refusal.code)), *partial])
             context.abort(grpc.StatusCode.UNKNOWN, f"The stand-in refuses {name}.")
@@ -52,9 +52,9 @@ class Driver(NiDAQmxServicer):
         self._chassis = chassis
         self._listed: dict[int, set[str]] = {}
 
-    def _task(self, request: Any, on_device: bool = True) -> Task:
+    def _task(self, request: Any, on_device: bool = True) -> SimulatedTask:
         if (task := self._chassis.tasks.get(request.task.name)) is None:
-            raise Refusal(NO_TASK)
+            raise DriverRefusal(NO_TASK)
         task.used_at_s = time.monotonic()
         if on_device:
             self._chassis.reach(type(request).__name__.removesuffix("Request"), task)
@@ -64,7 +64,7 @@ class Driver(NiDAQmxServicer):
         opened = _OPEN_LOOP if self._chassis.current_loop else _OPEN
         flags: dict[int | None, ModuleFlag] = {_OVERLOADED: "overload", _OVERCURRENT: "short", opened: "open"}
         if flags.get(attribute) not in self._chassis.module.flags:
-            raise Refusal(NO_PROPERTY)
+            raise DriverRefusal(NO_PROPERTY)
         return flags[attribute]
 
     @_rpc
@@ -75,7 +75,7 @@ class Driver(NiDAQmxServicer):
     def GetDeviceAttributeString(self, request: Any) -> dict[str, Any]:
         self._chassis.reach("GetDeviceAttributeString")
         if request.attribute_raw != _PRODUCT_TYPE:
-            raise Refusal(NO_PROPERTY)
+            raise DriverRefusal(NO_PROPERTY)
         return {"value": self._chassis.module.name}
 
     @_rpc
@@ -86,7 +86,7 @@ class Driver(NiDAQmxServicer):
     @_rpc
     def CreateTask(self, request: Any) -> dict[str, Any]:
         name = uuid.uuid4().hex
-        self._chassis.tasks[name] = Task()
+        self._chassis.tasks[name] = SimulatedTask()
         return {"task": {"name": name}, "new_session_initialized": True}
 
     @_rpc
@@ -98,23 +98,25 @@ class Driver(NiDAQmxServicer):
     def CreateAIAccelChan(self, request: Any) -> None:
         task = self._task(request)
         if request.units_raw != AccelUnits.G.value:
-            raise Refusal(BAD_VALUE)
+            raise DriverRefusal(BAD_VALUE)
         in_volts = request.sensitivity_units_raw == AccelSensitivityUnits.VOLTS_PER_G.value
         powered = request.current_excit_source_raw == ExcitationSource.INTERNAL.value
         volts_per_g = request.sensitivity * (1 if in_volts else 1e-3)
         current_ma = 1000 * request.current_excit_val * powered
         self._chassis.add(
-            task, Input(request.physical_channel, True, volts_per_g, request.max_val, current_ma)
+            task, SimulatedInput(request.physical_channel, True, volts_per_g, request.max_val, current_ma)
         )
 
     @_rpc
     def CreateAIVoltageChan(self, request: Any) -> None:
-        self._chassis.add(self._task(request), Input(request.physical_channel, False, 1.0, request.max_val))
+        self._chassis.add(
+            self._task(request), SimulatedInput(request.physical_channel, False, 1.0, request.max_val)
+        )
 
     @_rpc
     def SetChanAttributeInt32(self, request: Any) -> None:
         if request.attribute_raw != _COUPLING:
-            raise Refusal(NO_PROPERTY)
+            raise DriverRefusal(NO_PROPERTY)
         for each in self._task(request).inputs:
             if each.physical == request.channel:
                 each.ac = request.value_raw == Coupling.AC.value
@@ -129,7 +131,7 @@ class Driver(NiDAQmxServicer):
     @_rpc
     def CfgSampClkTiming(self, request: Any) -> None:
         if request.sample_mode_raw != AcquisitionType.CONTINUOUS.value:
-            raise Refusal(BAD_VALUE)
+            raise DriverRefusal(BAD_VALUE)
         self._task(request).rate_hz = request.rate
 
     @_rpc
@@ -156,7 +158,7 @@ class Driver(NiDAQmxServicer):
     def ReadAnalogF64(self, request: Any) -> dict[str, Any]:
         try:
             samples = self._chassis.read(self._task(request), request.num_samps_per_chan)
-        except Refusal as refusal:
+        except DriverRefusal as refusal:
             if refusal.code == TIMED_OUT:
                 time.sleep(request.timeout / self._chassis.speed)
             raise
@@ -169,14 +171,14 @@ class Driver(NiDAQmxServicer):
         flag = self._flag(request.attribute_raw)
         # NI documents an error here, but not its number.
         if flag == "short" and not all(each.excitation_ma for each in task.inputs):
-            raise Refusal(NO_PROPERTY)
+            raise DriverRefusal(NO_PROPERTY)
         listed = self._listed[request.attribute_raw + 1] = task.flags.pop(flag, set())
         return {"value": bool(listed)}
 
     @_rpc
     def GetReadAttributeString(self, request: Any) -> dict[str, Any]:
         if request.attribute_raw not in self._listed:
-            raise Refusal(LIST_READ_FIRST)
+            raise DriverRefusal(LIST_READ_FIRST)
         return {"value": ", ".join(sorted(self._listed.pop(request.attribute_raw)))}
 
     @_rpc

@@ -18,7 +18,7 @@ from testbed.uplink import alarms, barrier
 
 
 @dataclass
-class Outcome:
+class CrashResult:
     printed: int
     left_pending: int
     lost: int
@@ -59,6 +59,6 @@ def trial(broker, folder, dialect, kills, seed):
     received = alarms(scada)
     lost = len(printed - {alarm["id"] for alarm in received})
     in_order = [alarm["seq"] for alarm in received] == list(range(1, len(received) + 1))
-    return Outcome(
+    return CrashResult(
         len(printed), left_pending, lost, damaged + len(list(folder.glob("*.damaged-*"))), in_order
     )

@@ -19,7 +19,7 @@ from edge.uplink.topics import Topics
 from testbed.uplink import FRAME, change
 
 
-class Link:
+class MemoryLink:
     """The broker drops what is `denied` without saying so, and keeps the rest in `messages`."""
 
     def __init__(self, folder, web=None, **mqtt):

@@ -55,7 +55,7 @@ def write_rig(folder, settings):
 
 
 @dataclass
-class Run:
+class ScriptedDaemon:
     """The whole daemon in the test's own thread. `script` is a generator that yields what to wait for."""
 
     settings: dict

@@ -39,7 +39,7 @@ def probe(url, **mqtt):
     return probe_broker(override(Config(), mqtt={"url": url} | mqtt))
 
 
-class Fan:
+class UplinkRig:
     def __init__(
         self,
         folder,

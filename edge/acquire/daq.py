@@ -12,7 +12,7 @@ from edge.acquire import daq_check
 from edge.acquire.clock import SourceClock
 from edge.acquire.daq_errors import NO_ANSWER, Trouble, explain
 from edge.acquire.daq_library import try_library
-from edge.acquire.daq_plan import Plan
+from edge.acquire.daq_plan import TaskPlan
 from edge.acquire.daq_task import Task, open_task, reserve
 from edge.acquire.live import FIRST_RETRY_S, LONGEST_RETRY_S, SETTLING, CheckResult
 from edge.records import Block, Outage
@@ -32,7 +32,7 @@ REPAIRED_RESTART_S = 10.0
 class DaqSource:
     live = True
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: TaskPlan) -> None:
         self.plan, self.stream = plan, plan.stream
         self.channel_names = tuple(channel.name for channel in plan.stream.accelerometers)
         self.properties: Mapping[str, str] = {

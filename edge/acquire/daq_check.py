@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from edge.acquire.daq_errors import IN_USE, Trouble
 from edge.acquire.daq_flags import PROPERTIES, Flags
-from edge.acquire.daq_plan import Plan
+from edge.acquire.daq_plan import TaskPlan
 from edge.acquire.daq_task import Task, product_types
 from edge.acquire.live import CheckResult
 
 
-def failure(plan: Plan, trouble: Trouble) -> Iterator[CheckResult]:
+def failure(plan: TaskPlan, trouble: Trouble) -> Iterator[CheckResult]:
     if trouble.of_driver:
         yield CheckResult("driver", "failed", trouble.cause, trouble.advice)
         return
@@ -17,7 +17,7 @@ def failure(plan: Plan, trouble: Trouble) -> Iterator[CheckResult]:
     yield CheckResult("daq", "warning" if trouble.code == IN_USE else "failed", trouble.cause, trouble.advice)
 
 
-def success(plan: Plan, task: Task) -> Iterator[CheckResult]:
+def success(plan: TaskPlan, task: Task) -> Iterator[CheckResult]:
     yield _driver(plan)
     module = plan.module
     if others := {name: kind for name, kind in product_types(plan).items() if not module.is_called(kind)}:
@@ -29,12 +29,12 @@ def success(plan: Plan, task: Task) -> Iterator[CheckResult]:
     yield _flags(plan, task.flags)
 
 
-def _driver(plan: Plan) -> CheckResult:
+def _driver(plan: TaskPlan) -> CheckResult:
     standin = f"the stand-in on port {plan.standin_port}, not real sensors"
     return CheckResult("driver", "ok", standin if plan.standin_port else "NI-DAQmx")
 
 
-def _flags(plan: Plan, flags: Flags) -> CheckResult:
+def _flags(plan: TaskPlan, flags: Flags) -> CheckResult:
     detail = f"the module reports: {', '.join(sorted(flags.working)) or 'none'}"
     if others := sorted(set(PROPERTIES.values()) - flags.working):
         detail += f"; found from the signal alone: {', '.join(others)}"

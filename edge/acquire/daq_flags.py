@@ -6,7 +6,7 @@ import structlog
 from nidaqmx.errors import Error
 
 from edge.acquire.daq_errors import is_refusal, summary
-from edge.acquire.daq_plan import Plan
+from edge.acquire.daq_plan import TaskPlan
 from edge.acquire.source import BLOCK_S
 from edge.records import ModuleFlag
 
@@ -39,7 +39,7 @@ def enable_detection(channel: Any) -> None:
 class Flags:
     """The module's fault flags, read once a block. The first reading shows which of them are `working`."""
 
-    def __init__(self, in_stream: Any, plan: Plan) -> None:
+    def __init__(self, in_stream: Any, plan: TaskPlan) -> None:
         self.working: set[ModuleFlag] = set()
         self._refused: dict[str, str] = {}
         self.shorted = False

@@ -57,7 +57,7 @@ class Input:
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class TaskPlan:
     """The settings of a task. `stream` is what it should deliver, but the driver may choose another rate."""
 
     module: Module
@@ -79,7 +79,7 @@ def find_module(name: str, key: str) -> Module:
     raise ConfigError(f"{key}: there is no profile for {name!r}; the modules are {', '.join(profiles)}")
 
 
-def plan_task(config: Config) -> Plan:
+def plan_task(config: Config) -> TaskPlan:
     """Refuses what the module cannot do, without touching the driver."""
     daq = config.daq
     module = find_module(daq.module, "daq.module")
@@ -95,7 +95,7 @@ def plan_task(config: Config) -> Plan:
         physical = _physical(tachometer.input, tachometer.key, module, taken)
         inputs.append(Input(Channel(tachometer.name, "V", "tachometer"), physical, module.range_v, "dc"))
     stream = Stream(rate_hz, tuple(each.channel for each in inputs), rpm=config.machine.rpm)
-    return Plan(module, tuple(inputs), stream, daq.settle_s, daq.standin_port)
+    return TaskPlan(module, tuple(inputs), stream, daq.settle_s, daq.standin_port)
 
 
 def _accelerometer(sensor: Sensor, key: str, module: Module, taken: set[str]) -> Input:

@@ -15,7 +15,7 @@ from nidaqmx.system import Device
 
 from edge.acquire.daq_errors import TIMED_OUT, RepeatError
 from edge.acquire.daq_flags import Flags, enable_detection
-from edge.acquire.daq_plan import Input, Plan
+from edge.acquire.daq_plan import Input, TaskPlan
 from edge.acquire.source import BLOCK_S
 from edge.records import Samples
 
@@ -30,7 +30,7 @@ _REPEAT_STRIDE = 17
 class Task:
     """A committed task: its sensors are powered, and stay so through a stop and a start."""
 
-    def __init__(self, task: Any, plan: Plan) -> None:
+    def __init__(self, task: Any, plan: TaskPlan) -> None:
         for each in plan.inputs:
             _add_channel(task, each)
         rate_hz = plan.stream.rate_hz
@@ -62,7 +62,7 @@ class Task:
 
 
 @contextmanager
-def open_task(plan: Plan) -> Iterator[Task]:
+def open_task(plan: TaskPlan) -> Iterator[Task]:
     with _driver(plan) as options:
         task = nidaqmx.Task(grpc_options=options)
         try:
@@ -74,14 +74,14 @@ def open_task(plan: Plan) -> Iterator[Task]:
                 task.close()
 
 
-def reserve(plan: Plan) -> None:
+def reserve(plan: TaskPlan) -> None:
     """Claim each network chassis, but never from another computer."""
     with _driver(plan) as options:
         for name in dict.fromkeys(_chassis(device, options) for device in plan.devices):
             Device(name, grpc_options=options).reserve_network_device(False)
 
 
-def product_types(plan: Plan) -> dict[str, str]:
+def product_types(plan: TaskPlan) -> dict[str, str]:
     """The product type of each device for which the driver reports one."""
     with suppress(Error), _driver(plan) as options:
         return {name: Device(name, grpc_options=options).product_type for name in plan.devices}
@@ -97,7 +97,7 @@ def _chassis(module: str, options: Any) -> str:
 
 
 @contextmanager
-def _driver(plan: Plan) -> Iterator[Any]:
+def _driver(plan: TaskPlan) -> Iterator[Any]:
     """The options that lead `nidaqmx` to the stand-in, or None for NI's own driver."""
     if plan.standin_port is None:
         yield None

@@ -21,7 +21,7 @@ from edge.diagnose.measure import Premeasured, measure
 from edge.diagnose.sensors import SensorHealth
 from edge.errors import FanwatchError
 from edge.formats import StartTime
-from edge.pipeline import Pipeline, Run
+from edge.pipeline import Pipeline, UnbrokenRun
 from edge.records import Block, ProcessValue, Samples, Stream
 
 WHILE_STARTING = 32
@@ -121,7 +121,7 @@ def _windows(blocks: Sequence[Block], config: Config) -> list[list[Window]]:
     """The windows of each step, as the pipeline would cut them. A recording with a gap is left to it."""
     if not all(later.follows(earlier) for earlier, later in pairwise(blocks)):
         return []
-    run = Run(blocks[0], config, None)
+    run = UnbrokenRun(blocks[0], config, None)
     cuts = [list(run.windows.push(step)) for block in blocks for _, step in run.steps.push(block.samples)]
     cuts.append(list(run.windows.push(run.rest, last=True)))
     return [list(map(_without_samples, step)) for step in cuts]

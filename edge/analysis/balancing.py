@@ -14,7 +14,7 @@ from edge.dynamics.runs import Run, measure_run
 from edge.errors import ConfigError, RecordingError, StateError
 from edge.store.balancing import LOG_KIND, LONGEST_JOB_S, Balancing, read_balancing, write_balancing
 from edge.store.capture_request import CaptureOptions, request_capture
-from edge.store.maintenance import Entry, add_entry, read_log
+from edge.store.maintenance import LogEntry, add_entry, read_log
 from edge.store.sweeps import read_sweeps
 from edge.web.balancing import is_as_new
 from edge.wording import duration, number
@@ -89,7 +89,7 @@ class Balancer:
         self._record(step, live=True)
         return step
 
-    def finish(self, note: str) -> Entry:
+    def finish(self, note: str) -> LogEntry:
         """End the job once the weights are fitted.
 
         The daemon clears `unbalance` and learns its baseline again.
@@ -100,7 +100,7 @@ class Balancer:
             raise StateError(
                 "no correction is waiting to be fitted; for other work, use `fanwatch log balancing`"
             )
-        entry = Entry(time.time(), "balancing", note or f"Last advised: {kept.advice}", by=self.by)
+        entry = LogEntry(time.time(), "balancing", note or f"Last advised: {kept.advice}", by=self.by)
         entry = add_entry(self.folder, entry, waiting=True)
         write_balancing(self.folder, Balancing(kept.influences))
         return entry
@@ -185,7 +185,7 @@ class Balancer:
         # The daemon's earlier runs are in the log already.
         sentences = _runs_in_words(step)[-1:] if live else _runs_in_words(step)
         sentences += [f"Correction: {advice}."] if weights_g else []
-        add_entry(self.folder, Entry(now_s, LOG_KIND, " ".join(sentences), by=self.by))
+        add_entry(self.folder, LogEntry(now_s, LOG_KIND, " ".join(sentences), by=self.by))
 
 
 def _runs_in_words(step: Step) -> list[str]:

@@ -17,7 +17,7 @@ from edge.web.figure import Curve, Figure
 from edge.web.parts import Abnormal, Cell, Link, Part, Section, Summary, Table
 from edge.web.report import write_report
 from edge.web.resonances import recorded_parts
-from edge.web.signals import Lines, Signal
+from edge.web.signals import MarkedLines, Signal
 from edge.web.wording import unit_of
 from edge.wording import words
 
@@ -192,7 +192,7 @@ def _figures(result: Result, job: Job, most_channels: int) -> Iterator[str | Fig
         signal = Signal(samples, frame.stream.rate_hz, channel.unit)
         quoted = result.averaged.get(channel.name)
         averaged = Average.of(quoted.unpacked()) if quoted else None
-        yield from signals.channel_figures(signal, Lines(levels.markers, lines, averaged))
+        yield from signals.channel_figures(signal, MarkedLines(levels.markers, lines, averaged))
     if rest := [channel.name for channel, _, _ in channels[most_channels:]]:
         yield f"Not plotted: {', '.join(rest)}. Choose them with --channels."
     if frame.entropy is not None:

@@ -120,14 +120,14 @@ def resonances(
     import time
 
     from edge.dynamics.resonances import HEADER, skip_advice, warnings
-    from edge.store.maintenance import Entry, add_entry
+    from edge.store.maintenance import LogEntry, add_entry
     from edge.store.sweeps import RESET, latest_steady_rpm, read_sweeps
     from edge.web.report import Section, write_report
     from edge.web.resonances import no_sweeps, stored_parts
 
     folder = used_folder(config_file, state)
     if reset:
-        add_entry(folder, Entry(time.time(), RESET, by=who(by)))
+        add_entry(folder, LogEntry(time.time(), RESET, by=who(by)))
     stored, rpm = read_sweeps(folder), latest_steady_rpm(folder)
     known = stored.resonances
     for problem in stored.problems:

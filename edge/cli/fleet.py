@@ -164,6 +164,6 @@ def _watch(
 
             page = stack.enter_context(closing(FleetPage(watch, config.web.address, port, config.web.hosts)))
             print(f"The fleet's page is at {page.url}", file=sys.stderr)
-        systemd = notify.Notifier()
+        systemd = notify.SystemdNotifier()
         systemd.send("READY=1")
         watch.follow(config.mqtt, stop, systemd.progress)

@@ -14,7 +14,7 @@ from edge.cli.state import By, From, To, check_used, clock_time, named_folder, o
 from edge.errors import ConfigError
 
 if TYPE_CHECKING:
-    from edge.store.maintenance import Entry
+    from edge.store.maintenance import LogEntry
 
 app = Typer()
 
@@ -47,7 +47,7 @@ def log(
     from edge.commands import log_work
     from edge.config.times import parse_utc
     from edge.store.daemon_state import log_time_s
-    from edge.store.maintenance import FILE, WORK, Entry, read_log
+    from edge.store.maintenance import FILE, WORK, LogEntry, read_log
 
     folder = named_folder(config_file, state)
     # `balance` keeps a log in a folder that no daemon may have used.
@@ -73,7 +73,7 @@ def log(
     names = _channels(folder, config_file)
     if channel is None and one_line(text).casefold() in map(str.casefold, names):
         raise ConfigError(f"{text} is a sensor: give it with --channel, or the entry is for the whole fan")
-    entry = Entry(utc_s, kind, one_line(text), channel_named(names, channel), who(by))
+    entry = LogEntry(utc_s, kind, one_line(text), channel_named(names, channel), who(by))
     history = _why_only_history(folder, entry) if at and kind in WORK else None
     _show([log_work(folder, entry, only_history=bool(history))], as_json)
     if history:
@@ -88,7 +88,7 @@ def _channels(folder: Path, config_file: Path | None) -> list[str]:
     return [*(sensor.name for sensor in load_config(config_file).channels), *read_channels(folder)]
 
 
-def _why_only_history(folder: Path, entry: "Entry") -> str | None:
+def _why_only_history(folder: Path, entry: "LogEntry") -> str | None:
     """Why an entry is only recorded. Work that is entered late must not clear a fault that came after it."""
     from edge.config.kinds import MACHINE_FAULTS
     from edge.store.journal_file import read_present
@@ -102,7 +102,7 @@ def _why_only_history(folder: Path, entry: "Entry") -> str | None:
     return None
 
 
-def _show(entries: "list[Entry]", as_json: bool) -> None:
+def _show(entries: "list[LogEntry]", as_json: bool) -> None:
     from edge.alarms.events import iso_utc
 
     if as_json:

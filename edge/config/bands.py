@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from edge.config.scada import TopicName
-from edge.config.section import Section
+from edge.config.section import ConfigSection
 
 MOST_BANDS = 64
 TAG_PREFIX = "band_"
@@ -26,7 +26,7 @@ Edge = Annotated[float, Field(gt=0, le=100_000)]
 Level = Annotated[float, Field(ge=1e-6, le=10_000)]
 
 
-class Band(Section):
+class Band(ConfigSection):
     """A band of your own. Its level is an RMS: in mm/s for velocity, and otherwise in g."""
 
     name: TopicName

@@ -10,7 +10,7 @@ from edge.config.bearings import Bearing, Orders, checked, known, orders_from
 from edge.config.catalogue import look_up
 from edge.config.catalogue_file import read_catalogue
 from edge.config.designations import find_designations
-from edge.config.section import Positive, Section
+from edge.config.section import ConfigSection, Positive
 
 MAX_BEARINGS = 6
 """The most bearings for one sensor. Each adds lines, and with too many, any line would match one."""
@@ -29,7 +29,7 @@ def _in_fours(orders: tuple[float, ...]) -> list[Orders]:
     return [Orders(*orders[at : at + 4]) for at in range(0, len(orders), 4)]
 
 
-class Geometry(Section):
+class Geometry(ConfigSection):
     """A bearing's insides, from its maker."""
 
     elements: Annotated[int, Field(ge=3, le=100)]
@@ -48,7 +48,7 @@ class Geometry(Section):
         return self
 
 
-class BearingSettings(Section):
+class BearingSettings(ConfigSection):
     """The bearings at one place, given in one of three ways."""
 
     bearing: (

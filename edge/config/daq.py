@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from edge.config.section import Section
+from edge.config.section import ConfigSection
 
 SampleFormat = Literal[
     "f32le", "f64le", "s16le", "s24le", "s32le", "u16le", "f32be", "f64be", "s16be", "s24be", "s32be", "u16be"
@@ -46,7 +46,7 @@ def _default_lowest_hz(daq: dict[str, Any]) -> float:
     return 0.5 if daq.get("source") == "ni" else 2
 
 
-class Daq(Section):
+class Daq(ConfigSection):
     """Where the samples come from."""
 
     source: Literal["ni", "audio", "stream"] = "ni"
@@ -89,7 +89,7 @@ class Daq(Section):
         return bool(self.unit or self.range_v)
 
 
-class Wiring(Section):
+class Wiring(ConfigSection):
     """How one accelerometer is connected."""
 
     input: Annotated[str, Field(max_length=256)] | None = None

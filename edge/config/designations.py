@@ -1,7 +1,7 @@
 """What a designation such as 6316 or NU 322 E says about a bearing, and the orders that follow from it.
 
 The designation fixes the type, the bore and the outside diameter (ISO 15). What lies between the rings is
-the maker's choice, but each type is built within narrow proportions, which `Design` holds.
+the maker's choice, but each type is built within narrow proportions, which `BearingDesign` holds.
 """
 
 import math
@@ -38,7 +38,7 @@ LEAST_LIKELY = 0.15
 
 
 @dataclass(frozen=True, slots=True)
-class Design:
+class BearingDesign:
     """The proportions of one type of bearing.
 
     `size` is an element's diameter over the outside diameter less the bore; the rings need the rest.
@@ -52,20 +52,20 @@ class Design:
     contact_deg: Span = (0, 0)
 
 
-DEEP_GROOVE = Design((0.27, 0.33), (0.53, 0.62))
-LARGE_DEEP_GROOVE = Design((0.24, 0.33), (0.50, 0.62))
-NARROW_DEEP_GROOVE = Design((0.18, 0.29), (0.48, 0.62))
-ANGULAR = Design((0.27, 0.34), (0.76, 0.93), (25, 40))
+DEEP_GROOVE = BearingDesign((0.27, 0.33), (0.53, 0.62))
+LARGE_DEEP_GROOVE = BearingDesign((0.24, 0.33), (0.50, 0.62))
+NARROW_DEEP_GROOVE = BearingDesign((0.18, 0.29), (0.48, 0.62))
+ANGULAR = BearingDesign((0.27, 0.34), (0.76, 0.93), (25, 40))
 SPINDLE = replace(ANGULAR, contact_deg=(15, 30))
 FOUR_POINT = replace(ANGULAR, contact_deg=(35, 35))
-DOUBLE_ANGULAR = Design((0.23, 0.33), (0.52, 0.94), (20, 35))
-SELF_ALIGNING = Design((0.21, 0.29), (0.66, 0.82), (7, 17))
-CYLINDRICAL = Design((0.23, 0.285), (0.68, 0.88))
-FULL_COMPLEMENT = Design((0.20, 0.32), (0.93, 1.0))
-TOROIDAL = Design((0.23, 0.29), (0.72, 0.90))
-SPHERICAL = Design((0.22, 0.28), (0.76, 0.93), (7, 16))
-NARROW_SPHERICAL = Design((0.18, 0.28), (0.70, 0.93), (7, 16))
-TAPERED = Design((0.20, 0.27), (0.78, 0.93), (10, 17))
+DOUBLE_ANGULAR = BearingDesign((0.23, 0.33), (0.52, 0.94), (20, 35))
+SELF_ALIGNING = BearingDesign((0.21, 0.29), (0.66, 0.82), (7, 17))
+CYLINDRICAL = BearingDesign((0.23, 0.285), (0.68, 0.88))
+FULL_COMPLEMENT = BearingDesign((0.20, 0.32), (0.93, 1.0))
+TOROIDAL = BearingDesign((0.23, 0.29), (0.72, 0.90))
+SPHERICAL = BearingDesign((0.22, 0.28), (0.76, 0.93), (7, 16))
+NARROW_SPHERICAL = BearingDesign((0.18, 0.28), (0.70, 0.93), (7, 16))
+TAPERED = BearingDesign((0.20, 0.27), (0.78, 0.93), (10, 17))
 STEEP_TAPERED = replace(TAPERED, contact_deg=(27, 30))
 
 # The letters and digits before the two digits of the bore. The last of them is the diameter series.
@@ -105,7 +105,7 @@ class Designation:
     name: str
     bore_mm: int
     outside_mm: int
-    design: Design
+    design: BearingDesign
 
 
 def find_designations(text: str) -> list[Designation]:

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from edge.config.commands import UpkeepAction, check_upkeep
-from edge.config.section import Section
+from edge.config.section import ConfigSection
 
 
 def _ip(text: str) -> str:
@@ -20,7 +20,7 @@ def _is_loopback(address: str) -> bool:
         return address.lower() == "localhost"
 
 
-class History(Section):
+class HistorySettings(ConfigSection):
     """Trends and captured waveforms."""
 
     quota_mb: Annotated[float, Field(ge=200, le=1e7)] = 2000
@@ -33,7 +33,7 @@ class History(Section):
     """Time between routine captures."""
 
 
-class Web(Section):
+class Web(ConfigSection):
     """The live page. It has no login of its own."""
 
     port: Annotated[int, Field(ge=0, le=65535)] | None = None

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from edge.config.bearing_settings import BearingSettings, MachineBearings
 from edge.config.scada import Topic
-from edge.config.section import Positive, Section
+from edge.config.section import ConfigSection, Positive
 
 
 def _rotor_name(name: str) -> str:
@@ -34,7 +34,7 @@ def check_lowest_rpm(lowest_rpm: float | None, rpm: float | None) -> None:
         raise ValueError("lowest_rpm must be under 90 % of rpm, or a running fan would count as stopped")
 
 
-class SiteLimits(Section):
+class SiteLimits(ConfigSection):
     """A sensor's own outrank the machine's."""
 
     velocity_limits_mm_s: tuple[Positive, Positive, Positive] | None = None
@@ -143,7 +143,7 @@ class Placement(SiteLimits, BearingSettings):
     """With gears: this sensor's shaft speed, divided by `machine.rpm`."""
 
 
-class Analysis(Section):
+class Analysis(ConfigSection):
     """Windows, frames and the baseline."""
 
     hop: Annotated[int, Field(ge=64, le=120_000)] = 2048

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from edge.config.section import Section
+from edge.config.section import ConfigSection
 
 SERVERS: tuple[Literal["modbus", "opcua"], ...] = ("modbus", "opcua")
 
@@ -30,7 +30,7 @@ Port = Annotated[int, Field(ge=0, le=65535)]
 Address = Annotated[str, AfterValidator(_address)]
 
 
-class Server(Section):
+class Server(ConfigSection):
     """What both servers have. `run --service` sets `keep_trying`: watch the fan even if it cannot listen."""
 
     keep_trying: SkipJsonSchema[bool] = False

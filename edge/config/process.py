@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from edge.config.scada import Topic
-from edge.config.section import Section
+from edge.config.section import ConfigSection
 from edge.records import ProcessName, ProcessValue
 
 # A transmitter with a broken wire reports the end of its scale, such as −50, 850 or 3276.7 °C.
@@ -26,7 +26,7 @@ A smaller one is a float with its two Modbus words swapped: 50.0 becomes 2e-41.
 """
 
 
-class ProcessInput(Section):
+class ProcessInput(ConfigSection):
     """One value from the plant. Without a `topic`, a Modbus or OPC UA client may write it."""
 
     name: ProcessName

@@ -8,13 +8,13 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from edge.config.bands import MOST_BANDS, Band, check_bands
 from edge.config.daq import Daq, Tachometer, Wiring, tachometer_name
-from edge.config.history import History, Web
+from edge.config.history import HistorySettings, Web
 from edge.config.machine import Analysis, Machine, Placement
 from edge.config.plc import Modbus, Opcua
 from edge.config.process import ProcessInput
 from edge.config.rotors import MAX_ROTORS, Rotor, check_rotors
 from edge.config.scada import Alarms, Mqtt, TopicName
-from edge.config.section import Section
+from edge.config.section import ConfigSection
 from edge.config.stall import MOST_STALL_POINTS, StallPoint, check_stall_points
 from edge.config.times import zone_named
 from edge.records import MAX_CHANNELS
@@ -31,7 +31,7 @@ class Sensor(Placement, Wiring):
     """Its first register. By default it follows from the name."""
 
 
-class Model(Section):
+class Model(ConfigSection):
     """The [classifier](training.md). There is none by default."""
 
     file: str | None = None
@@ -40,7 +40,7 @@ class Model(Section):
     """The channels to feed it, in its order, where their names are not the ones it was trained with."""
 
 
-class Config(Section):
+class Config(ConfigSection):
     """One fan."""
 
     name: TopicName = "fan"
@@ -62,7 +62,7 @@ class Config(Section):
     mqtt: Mqtt = Field(default_factory=Mqtt)
     modbus: Modbus | None = None
     opcua: Opcua | None = None
-    history: History = Field(default_factory=History)
+    history: HistorySettings = Field(default_factory=HistorySettings)
     web: Web = Field(default_factory=Web)
 
     @field_validator("timezone")

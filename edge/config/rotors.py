@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from edge.config.daq import tachometer_name
 from edge.config.machine import Machine, RotorName, check_lowest_rpm
-from edge.config.section import Section
+from edge.config.section import ConfigSection
 from edge.records import Stream
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _SHARED = {
 """The keys of `[machine]` that hold for every rotor."""
 
 
-class Rotor(Section):
+class Rotor(ConfigSection):
     """A further rotor in the same casing, on its own motor. Limits and bearings are those of `[machine]`."""
 
     name: RotorName

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from edge.config.commands import UpkeepAction, check_upkeep
 from edge.config.kinds import KindName, Priority
-from edge.config.section import Section
+from edge.config.section import ConfigSection
 
 
 class Address(NamedTuple):
@@ -64,7 +64,7 @@ Topic = Annotated[str, Field(min_length=1, max_length=256), AfterValidator(_topi
 Delay = Annotated[float, Field(ge=0, le=3600)]
 
 
-class Mqtt(Section):
+class Mqtt(ConfigSection):
     """The connection to SCADA."""
 
     url: Annotated[str, AfterValidator(_url)] | None = None
@@ -120,7 +120,7 @@ class Mqtt(Section):
         return self
 
 
-class Alarms(Section):
+class Alarms(ConfigSection):
     """Changes to the [alarm kinds](alarms.md#the-kinds), shelving and floods."""
 
     on_delay_s: dict[KindName, Delay] = Field(default_factory=dict)

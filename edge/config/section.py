@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 Positive = Annotated[float, Field(gt=0)]
 
 
-class Section(BaseModel):
+class ConfigSection(BaseModel):
     """Frozen, with unknown keys refused. A field's docstring is its entry in the reference."""
 
     model_config = ConfigDict(

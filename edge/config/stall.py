@@ -7,12 +7,12 @@ from pydantic import Field
 
 from edge.config.machine import Density
 from edge.config.process import RANGES, ProcessInput
-from edge.config.section import Section
+from edge.config.section import ConfigSection
 
 MOST_STALL_POINTS = 32
 
 
-class StallPoint(Section):
+class StallPoint(ConfigSection):
     """The top of the fan's curve at one pitch, for the [stall margin](commissioning.md#the-stall-margin)."""
 
     pitch_deg: Annotated[float, Field(ge=RANGES["pitch_deg"][0], le=RANGES["pitch_deg"][1])] | None = None

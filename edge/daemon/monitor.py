@@ -17,7 +17,7 @@ from edge.alarms.events import AlarmEvent
 from edge.config import Config
 from edge.config.loading import log_corrections
 from edge.daemon.intake import Intake
-from edge.daemon.notify import Notifier
+from edge.daemon.notify import SystemdNotifier
 from edge.daemon.outputs import OUTPUTS
 from edge.daemon.reader import SILENT, item_time_s, read_live
 from edge.daemon.reload import ConfigFile, describe_changes, judging_settings, reloaded_model
@@ -47,7 +47,7 @@ from edge.store.capture_request import CAPTURE_WITHIN_S, requested_options
 from edge.store.folder import claim
 from edge.store.history import History
 from edge.store.journal import Journal
-from edge.store.maintenance import WORK, Entry
+from edge.store.maintenance import WORK, LogEntry
 from edge.store.wear import StoredRecord
 
 log = structlog.get_logger()
@@ -137,7 +137,7 @@ class Monitor:
 
     def run(self, stop: Event) -> None:
         """Run until the source ends or `stop` is set."""
-        source, notifier = self._source, Notifier()
+        source, notifier = self._source, SystemdNotifier()
         notifier.send("READY=1")
         for item in read_live(source, self._clock, stop) if source.live else source.read(stop):
             if not self._clock.started:
@@ -221,7 +221,7 @@ class Monitor:
         absent = frozenset((kind, None) for kind in working if working[kind])
         self._handle(self._pipeline.push(Assessment("system", self._time_s, span_s, findings, absent)))
 
-    def _act_on(self, entry: Entry) -> None:
+    def _act_on(self, entry: LogEntry) -> None:
         if entry.kind in WORK:
             self._take(Maintenance(self._time_s, entry.kind, entry.channel))
             self._baseline.sync()
@@ -247,7 +247,7 @@ class Monitor:
         """Enter what has changed since the last run or reload."""
         before, now = self._journal.recall("settings"), judging_settings(self._config, self._model)
         if changes := "" if before is None else describe_changes(before, now):
-            self._log.add_when_possible(Entry(time.time(), "settings_changed", changes))
+            self._log.add_when_possible(LogEntry(time.time(), "settings_changed", changes))
         self._journal.note("settings", now)
         return changes
 

@@ -9,7 +9,7 @@ import structlog
 log = structlog.get_logger()
 
 
-class Notifier:
+class SystemdNotifier:
     def __init__(self) -> None:
         address = os.environ.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address

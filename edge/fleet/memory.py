@@ -16,12 +16,12 @@ from edge.config.scada import broker_address
 from edge.errors import StateError
 from edge.fleet.fan import NOT_HEARD, LastKnown
 from edge.fleet.fleet import Fleet
-from edge.store.database import Database, Layout
+from edge.store.database import Database, DatabaseLayout
 from edge.store.journal_file import decode
 
 Record = TypeVar("Record", bound=BaseModel)
 
-LAYOUT = Layout(
+LAYOUT = DatabaseLayout(
     "fleet memory",
     1,
     "CREATE TABLE fans (name TEXT PRIMARY KEY, known TEXT);"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from edge.alarms.urgency import URGENCIES
-from edge.fleet.outbox import Notice, Outbox
+from edge.fleet.outbox import Notice, NoticeQueue
 from edge.fleet.payloads import FanAlarm
 from edge.fleet.row import Row
 from edge.fleet.table import fault_in_words, local_time
@@ -19,7 +19,7 @@ _UNWATCHED = URGENCIES.index("unwatched")
 _BROKER = ""
 
 
-class Told(BaseModel):
+class Reported(BaseModel):
     """The last known state of one alarm or silence, and the time of its last notice.
 
     `level` is the worst level that was reported for this occurrence, or None if it has not been reported.
@@ -38,8 +38,8 @@ class Notices(BaseModel):
     """All that must outlast a restart. `told` is by subject: `FAN/KIND`, or `FAN/` for a fan's silence."""
 
     began_utc_s: float
-    told: dict[str, Told] = {}
-    outbox: Outbox = Outbox()
+    told: dict[str, Reported] = {}
+    outbox: NoticeQueue = NoticeQueue()
 
 
 class _News(NamedTuple):
@@ -79,9 +79,9 @@ class NoticeRules:
         if not (alarm.active or alarm.since or alarm.unacknowledged):
             return
         subject = f"{row.fan}/{alarm.kind}"
-        before = self._notices.told.get(subject) or Told()
+        before = self._notices.told.get(subject) or Reported()
         is_new = before.since != alarm.since or (alarm.active and not before.active)
-        told = self._notices.told[subject] = Told(
+        told = self._notices.told[subject] = Reported(
             active=alarm.active,
             since=alarm.since,
             id=alarm.id,
@@ -104,7 +104,7 @@ class NoticeRules:
         # A notice takes the place of an unsent one only at the same urgency, so that the worst is never lost.
         self._notices.outbox.add(f"{subject}/{notice.urgency}", notice)
 
-    def _news(self, alarm: FanAlarm, before: Told, is_new: bool, utc_s: float) -> _News | None:
+    def _news(self, alarm: FanAlarm, before: Reported, is_new: bool, utc_s: float) -> _News | None:
         """`is_new` says that this is another occurrence than the one that was seen `before`."""
         if alarm.set_aside or alarm.state == "suppressed" or (alarm.test and not alarm.active):
             return None
@@ -128,7 +128,7 @@ class NoticeRules:
             return _News("not acknowledged: " if alarm.active else "cleared, but not acknowledged: ", False)
         return None
 
-    def _is_overdue(self, told: Told, utc_s: float) -> bool:
+    def _is_overdue(self, told: Reported, utc_s: float) -> bool:
         """It is time to repeat the last notice. That is also so after the clock was set back."""
         return not 0 <= utc_s - told.utc_s < self._repeat_s
 
@@ -143,7 +143,7 @@ class NoticeRules:
     def _tell_of_silence(
         self, subject: str, title: str, text: str, utc_s: float, planned: bool = False
     ) -> None:
-        told = self._notices.told.setdefault(subject, Told())
+        told = self._notices.told.setdefault(subject, Reported())
         told.active = not told.active
         alarming = told.active and not planned
         # A link that comes and goes is urgent only the first time.

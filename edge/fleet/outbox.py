@@ -49,7 +49,7 @@ class Digest(NamedTuple):
     number: int
 
 
-class Outbox(BaseModel):
+class NoticeQueue(BaseModel):
     """It holds the latest notice of each subject, until every receiver has it. So its size is bounded."""
 
     count: int = 0

@@ -12,8 +12,8 @@ from edge.plc.messages import (
     TEST_FLOAT,
     TEST_NUMBER,
     AlarmMessage,
-    Notice,
     Refusal,
+    RefusalNotice,
     Reply,
     ServerSetup,
     Values,
@@ -46,7 +46,7 @@ def send(message: object) -> None:
     sys.stdout.buffer.flush()
 
 
-class Link:
+class DaemonLink:
     """Shows the daemon's messages on a server, and passes its clients' writes to the daemon."""
 
     def __init__(self, setup: ServerSetup) -> None:
@@ -111,7 +111,7 @@ class Link:
     def notice(self, client: str, reason: str) -> None:
         if time.monotonic() >= self._next_notice_s:
             self._next_notice_s = time.monotonic() + NOTICE_EVERY_S
-            send(Notice(client, reason))
+            send(RefusalNotice(client, reason))
 
     async def _exchange(self, write: Write) -> Refusal | None:
         async with self._one_write:

@@ -119,7 +119,7 @@ class Reply:
 
 
 @dataclass(frozen=True, slots=True)
-class Notice:
+class RefusalNotice:
     """A refusal, for the daemon's log."""
 
     client: str

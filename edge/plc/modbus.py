@@ -15,7 +15,7 @@ from pymodbus import ExcCodes, ModbusPdu, SimData, SimDevice
 from pymodbus.server import ModbusTcpServer
 from pymodbus.server.requesthandler import ServerRequestHandler
 
-from edge.plc.link import Link
+from edge.plc.link import DaemonLink
 from edge.plc.messages import AlarmMessage, Cause, Refusal, Values, Write
 from edge.plc.registers import MISSING, Registers, decode
 
@@ -35,7 +35,7 @@ EXCEPTIONS: dict[Cause, ExcCodes] = {
 class ModbusServer(ModbusTcpServer):
     """Answers to every unit number."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: DaemonLink) -> None:
         self._link, setup = link, link.setup
         super().__init__(SimDevice(0, SimData(0)), address=(setup.address, setup.port))
         self._writers = [ip_network(client) for client in setup.write_clients]
@@ -56,7 +56,7 @@ class ModbusServer(ModbusTcpServer):
         """Modbus has no events. A poller sees a short alarm by its `unacknowledged` flag."""
 
     def callback_new_connection(self) -> ServerRequestHandler:
-        return Connection(self, None, None, None)
+        return ModbusConnection(self, None, None, None)
 
     def is_full(self) -> bool:
         """No connection is refused, because `make_room` closes an old one instead."""
@@ -65,7 +65,7 @@ class ModbusServer(ModbusTcpServer):
     def make_room(self) -> None:
         """Close the connection that has been silent longest. One that never asked anything goes first."""
         if len(self.active_connections) >= MOST_CONNECTIONS:
-            connections = cast(list[Connection], self.active_connections.values())
+            connections = cast(list[ModbusConnection], self.active_connections.values())
             min(connections, key=lambda each: (each.has_requested, each.last_request)).close()
 
     async def write(self, client: str, address: int, registers: Sequence[int]) -> ExcCodes | None:
@@ -103,7 +103,7 @@ class ModbusServer(ModbusTcpServer):
         return await self._link.write(Write(client, numbers))
 
 
-class Connection(ServerRequestHandler):
+class ModbusConnection(ServerRequestHandler):
     server: ModbusServer
     has_requested = False
 

@@ -26,7 +26,7 @@ from asyncua.server.user_managers import UserManager
 
 from edge.plc import events
 from edge.plc.certificates import identity, is_issued_by, is_valid_now, read_bundle, read_revoked
-from edge.plc.link import Link
+from edge.plc.link import DaemonLink
 from edge.plc.messages import AlarmMessage, Cause, Refusal, Values, Write
 from edge.plc.nodes import NAMESPACE, TYPES, Nodes
 
@@ -48,7 +48,7 @@ STATUS_CODES: dict[Cause, int] = {
 
 
 class OpcuaServer:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: DaemonLink) -> None:
         self._link = link
         self._server = Server(_Internals(_TrustedClients(link)))
         self._nodes = Nodes(self._server, link.setup.points)
@@ -150,7 +150,7 @@ class _TrustedClients(UserManager):
     A channel without security has none. asyncua opens such a channel even when it offers no such endpoint.
     """
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: DaemonLink) -> None:
         self._link = link
         self._trusted = [each for path in link.setup.trusted for each in read_bundle(path)]
         lists = (read_revoked(path, self._trusted) for path in link.setup.revocation_lists)

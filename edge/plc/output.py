@@ -13,7 +13,7 @@ from edge.outputs import Context, Update
 from edge.plc.addresses import keep_addresses
 from edge.plc.child import MODULE, make_setup
 from edge.plc.commands import command, set_values
-from edge.plc.messages import AlarmMessage, Notice, Refusal, Reply, ServerName, Write
+from edge.plc.messages import AlarmMessage, Refusal, RefusalNotice, Reply, ServerName, Write
 from edge.plc.points import INPUTS
 from edge.plc.values import ValueReader
 from edge.plc.word_order import WordOrder
@@ -81,7 +81,7 @@ class ServerOutput:
         with suppress(OSError):
             while True:
                 match child.receive():
-                    case Notice(client, reason):
+                    case RefusalNotice(client, reason):
                         log.warning(f"the {self._title} server refused a client", client=client, why=reason)
                     case Write() as write:
                         child.send(Reply(self._carry_out(write, child)))

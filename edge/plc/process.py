@@ -13,14 +13,14 @@ import sys
 from contextlib import suppress
 
 from edge.errors import ConfigError
-from edge.plc.link import Link, receive, send
+from edge.plc.link import DaemonLink, receive, send
 from edge.plc.messages import ServerSetup
 
 MOST_MEMORY_BYTES = 600 * 2**20
 
 
 async def serve(setup: ServerSetup) -> None:
-    link = Link(setup)
+    link = DaemonLink(setup)
     try:
         if setup.server == "modbus":
             from edge.plc.modbus import ModbusServer

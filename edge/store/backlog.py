@@ -15,12 +15,12 @@ from sqlite3 import Connection
 import structlog
 from pydantic_core import from_json, to_json
 
-from edge.store.database import DamageError, Database, Layout
+from edge.store.database import DamageError, Database, DatabaseLayout
 from edge.tags import Snapshot
 
 log = structlog.get_logger()
 
-LAYOUT = Layout(
+LAYOUT = DatabaseLayout(
     "measurement backlog",
     1,
     """

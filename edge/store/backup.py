@@ -33,7 +33,7 @@ _NOT_SAVED = ("*lock", "*.role", "*-wal", "*-shm", "*.partial", "*.damaged-*", "
 _STAYING = ("lock", "*.role", "*.zip", "*.toml", "standin", "before-restore-*", ".*")
 
 
-class Label(BaseModel):
+class BackupLabel(BaseModel):
     """The first file in a backup. `left_out` names the databases that were damaged."""
 
     version: int
@@ -79,7 +79,7 @@ def write_backup(folder: Path, out: Path) -> Saved:
                 files.pop(FILE, None)
                 left_out.setdefault(FILE, str(error).removeprefix(f"{folder / FILE}: "))
             role = owner(folder) or "live"
-            label = Label(
+            label = BackupLabel(
                 version=VERSION, fanwatch=__version__, fan=fan, role=role, utc=utc, left_out=list(left_out)
             )
             count = _write_zip(partial := Path(scratch, "backup"), label, files)
@@ -90,7 +90,7 @@ def write_backup(folder: Path, out: Path) -> Saved:
     return Saved(count, left_out, earlier)
 
 
-def restore_backup(file: Path, folder: Path, fan: str | None = None) -> tuple[Label, Path | None]:
+def restore_backup(file: Path, folder: Path, fan: str | None = None) -> tuple[BackupLabel, Path | None]:
     """Gives the backup's label, and where the folder's earlier state went. `fan` must be the backup's.
 
     Nothing is moved until all of the backup has been unpacked and has passed its checksums.
@@ -139,7 +139,7 @@ def _copy_database(path: Path, copy: Path) -> str | None:
     return None if found == "ok" else f"it is damaged ({found.splitlines()[-1]})"
 
 
-def _write_zip(path: Path, label: Label, files: Mapping[str, Path]) -> int:
+def _write_zip(path: Path, label: BackupLabel, files: Mapping[str, Path]) -> int:
     """Gives the number of files that were saved."""
     path.touch(0o600)
     with path.open("wb") as file:
@@ -165,9 +165,9 @@ def _keep_if_it_holds(backup: Path, names: Iterable[str]) -> Path | None:
     return backup.rename(backup.with_stem(f"{backup.stem}-earlier-{time.time_ns() // 1_000_000}"))
 
 
-def _label(file: Path, archive: ZipFile, fan: str | None) -> Label:
+def _label(file: Path, archive: ZipFile, fan: str | None) -> BackupLabel:
     with archive.open(LABEL) as stream:
-        label = Label.model_validate_json(stream.read(4096))
+        label = BackupLabel.model_validate_json(stream.read(4096))
     if FILE not in label.left_out:
         archive.getinfo(FILE)
     if label.version > VERSION:

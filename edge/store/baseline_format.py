@@ -43,24 +43,24 @@ _PHRASES: dict[str, str] = {
 }
 
 
-class _Record(BaseModel):
+class _StoredModel(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-class _Subject(_Record):
+class _Subject(_StoredModel):
     name: str
     unit: str | None
     features: list[Row]
 
 
-class _State(_Record):
+class _State(_StoredModel):
     rpm: Annotated[float, Field(gt=0)] | None
     load: float | None = None
     pitch_deg: float | None = None
     subjects: list[_Subject]
 
 
-class _Content(_Record):
+class _Content(_StoredModel):
     wanted_s: Seconds
     open_s: Seconds
     states: list[_State]

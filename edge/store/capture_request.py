@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from edge.errors import ConfigError, StateError
 from edge.store.captures import MANUAL, partial_path, path_for
 from edge.store.folder import advice, give_to_owner, in_use
-from edge.store.maintenance import Entry, MaintenanceLog, add_entry
+from edge.store.maintenance import LogEntry, MaintenanceLog, add_entry
 
 SHORTEST_S, LONGEST_S = 1, 600
 CAPTURE_WITHIN_S = 10.0
@@ -44,7 +44,7 @@ def request_capture(folder: Path, options: CaptureOptions, note: str, by: str | 
     try:
         options_path.write_bytes(TypeAdapter(CaptureOptions).dump_json(options))
         give_to_owner(options_path, folder)
-        entry = add_entry(folder, Entry(utc_s, "capture", note, by=by), waiting=True)
+        entry = add_entry(folder, LogEntry(utc_s, "capture", note, by=by), waiting=True)
         if not _wait_for(path):
             with closing(MaintenanceLog(folder)) as entries:
                 entries.cancel(entry)
@@ -60,7 +60,7 @@ def request_capture(folder: Path, options: CaptureOptions, note: str, by: str | 
     return path, utc_s
 
 
-def requested_options(folder: Path, entry: Entry) -> CaptureOptions:
+def requested_options(folder: Path, entry: LogEntry) -> CaptureOptions:
     """For the daemon. An entry that has no file of options asks for the latest signal."""
     try:
         return TypeAdapter(CaptureOptions).validate_json(_options_path(folder, entry.utc_s).read_bytes())

@@ -36,7 +36,7 @@ class DamageError(sqlite3.DatabaseError):
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class DatabaseLayout:
     """`name` says what the file is, as in "alarm journal". `schema` is the SQL that creates it.
 
     `migrations` hold the SQL from format 1 to 2, from 2 to 3, and so on.
@@ -58,7 +58,7 @@ class Database:
     `problem` says why the last write failed. `replaced` counts the damaged files set aside.
     """
 
-    def __init__(self, path: Path, layout: Layout) -> None:
+    def __init__(self, path: Path, layout: DatabaseLayout) -> None:
         self.path, self._layout = path, layout
         self.replaced = 0
         self._lock = Lock()
@@ -175,7 +175,7 @@ class Database:
 
 
 @contextmanager
-def visit(path: Path, layout: Layout) -> Iterator[sqlite3.Connection]:
+def visit(path: Path, layout: DatabaseLayout) -> Iterator[sqlite3.Connection]:
     """Read a daemon's file, from outside and while it runs. Nothing is migrated; failures raise."""
     try:
         if not path.is_file():
@@ -218,7 +218,7 @@ def is_damage(error: Exception) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
 
 
-def _version(connection: sqlite3.Connection, path: Path, layout: Layout) -> int:
+def _version(connection: sqlite3.Connection, path: Path, layout: DatabaseLayout) -> int:
     """The file's format, or 0 if it is empty."""
     application_id, version, tables = connection.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"

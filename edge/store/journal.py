@@ -28,7 +28,7 @@ from edge.store import trends
 from edge.store.database import Database, visit
 from edge.store.folder import give_to_owner
 from edge.store.journal_file import FILE, LAYOUT, SEQ_FILE, Stored, Unsaved, insert, known_channels, load
-from edge.store.maintenance import Entry, MaintenanceLog
+from edge.store.maintenance import LogEntry, MaintenanceLog
 from edge.store.outbox import Outbox
 
 log = structlog.get_logger()
@@ -145,7 +145,7 @@ class Journal:
             self._notes |= {"out_of_service": self.out_of_service, "service_changed_s": utc_s}
             self._notes_saved = False
             self._commit(events)
-        self.log.add_when_possible(Entry(utc_s, request.action, request.note or "", by=request.by))
+        self.log.add_when_possible(LogEntry(utc_s, request.action, request.note or "", by=request.by))
         return events
 
     def submit(self, request: Request) -> Future[list[AlarmEvent]]:

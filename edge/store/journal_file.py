@@ -20,7 +20,7 @@ from edge.alarms.events import AlarmEvent, Change
 from edge.config.kinds import KINDS
 from edge.errors import StateError
 from edge.store import control
-from edge.store.database import DamageError, Layout, visit
+from edge.store.database import DamageError, DatabaseLayout, visit
 
 FILE, SEQ_FILE = "alarms.db", "alarms.seq"
 _EVENTS = """
@@ -28,7 +28,7 @@ _EVENTS = """
     CREATE INDEX events_by_time ON events (utc_s);
     CREATE TABLE outbox (id TEXT, output TEXT, PRIMARY KEY (id, output)) WITHOUT ROWID
 """
-LAYOUT = Layout(
+LAYOUT = DatabaseLayout(
     "alarm journal",
     3,
     f"""

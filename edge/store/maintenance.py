@@ -11,11 +11,11 @@ from typing import get_args
 from edge.errors import StateError
 from edge.records import Work
 from edge.store.daemon_state import log_time_s
-from edge.store.database import Database, Layout, visit
+from edge.store.database import Database, DatabaseLayout, visit
 from edge.store.folder import advice
 
 FILE = "log.db"
-LAYOUT = Layout(
+LAYOUT = DatabaseLayout(
     "maintenance log",
     1,
     """
@@ -46,7 +46,7 @@ _SELECT = "SELECT utc_s, kind, text, channel, by, number FROM entries"
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LogEntry:
     """`kind` is a key of `TITLES`. With no `channel` it is about the whole fan."""
 
     utc_s: float
@@ -67,25 +67,25 @@ class MaintenanceLog:
     def __init__(self, folder: Path) -> None:
         self._database = Database(folder / FILE, LAYOUT)
         self._taken = 0, 0
-        self._unsaved: list[Entry] = []
+        self._unsaved: list[LogEntry] = []
 
     @property
     def problem(self) -> str | None:
         return self._database.problem
 
-    def add(self, entry: Entry, waiting: bool = False) -> Entry | None:
+    def add(self, entry: LogEntry, waiting: bool = False) -> LogEntry | None:
         """A `waiting` entry asks something of the daemon, now or at its next start."""
         sql, row = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", (*astuple(entry), waiting)
         number = self._database.run(lambda db: db.execute(sql, row).lastrowid, durable=True)
         self._database.checkpoint()
         return replace(entry, number=number) if number else None
 
-    def add_when_possible(self, entry: Entry) -> None:
+    def add_when_possible(self, entry: LogEntry) -> None:
         """For the daemon's own entries. If the disk is full, `waiting` tries again."""
         if not self.add(entry):
             self._unsaved.append(entry)
 
-    def waiting(self) -> Iterator[Entry]:
+    def waiting(self) -> Iterator[LogEntry]:
         """For the daemon. An entry stops waiting once it has been dealt with, so a crash cannot lose it."""
         self._unsaved = [entry for entry in self._unsaved if not self.add(entry)]
         for entry in self._database.run(lambda db: _entries(db, "WHERE waiting ORDER BY number")) or ():
@@ -99,18 +99,18 @@ class MaintenanceLog:
         sql = "SELECT max(utc_s) FROM entries WHERE kind = ?"
         return self._database.run(lambda db: db.execute(sql, (kind,)).fetchone()[0])
 
-    def cancel(self, entry: Entry) -> None:
+    def cancel(self, entry: LogEntry) -> None:
         """Remove the entry of a request that failed. Its number is not used again."""
         self._update("UPDATE entries SET waiting = 0, kind = NULL WHERE number = ?", entry)
 
     def close(self) -> None:
         self._database.close()
 
-    def _update(self, sql: str, entry: Entry) -> None:
+    def _update(self, sql: str, entry: LogEntry) -> None:
         self._database.run(lambda db: db.execute(sql, (entry.number,)).close())
 
 
-def add_entry(folder: Path, entry: Entry, waiting: bool = False) -> Entry:
+def add_entry(folder: Path, entry: LogEntry, waiting: bool = False) -> LogEntry:
     """Add an entry from outside the daemon. Raises StateError."""
     with closing(MaintenanceLog(folder)) as log:
         if added := log.add(entry, waiting):
@@ -121,10 +121,10 @@ def add_entry(folder: Path, entry: Entry, waiting: bool = False) -> Entry:
 def enter(folder: Path, kind: str, text: str = "", by: str | None = None) -> None:
     """Log something that has just been done. If the log cannot be written, the action still stands."""
     with suppress(StateError):
-        add_entry(folder, Entry(log_time_s(folder), kind, text, by=by))
+        add_entry(folder, LogEntry(log_time_s(folder), kind, text, by=by))
 
 
-def read_log(folder: Path, from_s: float = -math.inf, to_s: float = math.inf) -> list[Entry]:
+def read_log(folder: Path, from_s: float = -math.inf, to_s: float = math.inf) -> list[LogEntry]:
     """The entries between two UTC times, oldest first. A folder of an older fanwatch has none."""
     if not (folder / FILE).exists():
         return []
@@ -133,5 +133,5 @@ def read_log(folder: Path, from_s: float = -math.inf, to_s: float = math.inf) ->
         return _entries(db, where, from_s, to_s)
 
 
-def _entries(db: Connection, where: str, *parameters: float) -> list[Entry]:
-    return [Entry(*row) for row in db.execute(f"{_SELECT} {where}", parameters)]
+def _entries(db: Connection, where: str, *parameters: float) -> list[LogEntry]:
+    return [LogEntry(*row) for row in db.execute(f"{_SELECT} {where}", parameters)]

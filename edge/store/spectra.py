@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
-from edge.store.database import Layout, visit
+from edge.store.database import DatabaseLayout, visit
 
 FILE = "spectra.db"
 TIERS_S = {"frame": 1, "minute": 60, "hour": 3600}
 # The most rows in each tier, for all channels together. That limits the file to about 35 MB.
 MOST_ROWS = 8000
-LAYOUT = Layout(
+LAYOUT = DatabaseLayout(
     "waterfall store",
     1,
     ";".join(
@@ -23,7 +23,7 @@ LAYOUT = Layout(
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class SpectrumRow:
     """One channel's spectra, which stand for the time from `start_s` to `end_s`, in UTC.
 
     `sensor` is its condition then. `levels` is empty where there was too little signal.
@@ -38,7 +38,7 @@ class Row:
     levels: bytes
 
 
-def add(database: sqlite3.Connection, rows: Sequence[Row]) -> None:
+def add(database: sqlite3.Connection, rows: Sequence[SpectrumRow]) -> None:
     """Within the caller's transaction. The first frame of a minute or an hour stands for the rest of it."""
     for tier, span_s in TIERS_S.items():
         for row in rows:
@@ -49,16 +49,16 @@ def add(database: sqlite3.Connection, rows: Sequence[Row]) -> None:
         database.execute(f"DELETE FROM {tier} WHERE id <= (SELECT max(id) FROM {tier}) - ?", (MOST_ROWS,))
 
 
-def read(folder: Path, channel: str, from_s: float, to_s: float, step_s: float) -> list[Row]:
+def read(folder: Path, channel: str, from_s: float, to_s: float, step_s: float) -> list[SpectrumRow]:
     """Oldest first, at least one for each `step_s` as far back as such are kept, and fewer before that."""
     if not (folder / FILE).exists():
         return []
     finest_s = max(span_s for span_s in TIERS_S.values() if span_s <= max(step_s, 1))
-    rows: list[Row] = []
+    rows: list[SpectrumRow] = []
     with visit(folder / FILE, LAYOUT) as database:
         for tier in (tier for tier, span_s in TIERS_S.items() if span_s >= finest_s):
             sql = f"SELECT * FROM {tier} WHERE channel = ? AND end_s > ? AND start_s < ? ORDER BY slot"
-            found = [Row(*values[2:]) for values in database.execute(sql, (channel, from_s, to_s))]
+            found = [SpectrumRow(*values[2:]) for values in database.execute(sql, (channel, from_s, to_s))]
             rows = [replace(row, end_s=min(row.end_s, to_s)) for row in found] + rows
             # Where this tier has dropped nothing, a gap in it is a gap in the signal.
             oldest = database.execute(f"SELECT id, start_s FROM {tier} ORDER BY id LIMIT 1").fetchone()

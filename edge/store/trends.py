@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.store import phases
-from edge.store.database import DamageError, Layout, visit
+from edge.store.database import DamageError, DatabaseLayout, visit
 from edge.store.spreadsheet import write_csv
 from edge.tags import Snapshot, Tag
 
@@ -47,7 +47,7 @@ TIERS = (
     Tier("day", DAY_S, 3660, 3660),
 )
 FILE = "trends.db"
-LAYOUT = Layout(
+LAYOUT = DatabaseLayout(
     "trend store",
     1,
     "CREATE TABLE series (id INTEGER PRIMARY KEY, tag TEXT, word TEXT, unit TEXT)"
@@ -59,7 +59,7 @@ LAYOUT = Layout(
 
 
 @dataclass(frozen=True, slots=True)
-class Series:
+class StoredSeries:
     tag: str
     word: str | None
     unit: str
@@ -75,7 +75,7 @@ class Trend:
 
     span_s: int
     start_s: Times
-    series: list[Series]
+    series: list[StoredSeries]
     cells: Cells
 
     def numbers(self, tag: str) -> Cells:
@@ -244,7 +244,7 @@ def stored_period(folder: Path) -> tuple[float, float] | None:
     return None if first_s is None else (first_s, last_s + 1)
 
 
-def _speed_column(series: Sequence[Series]) -> int:
+def _speed_column(series: Sequence[StoredSeries]) -> int:
     """If no speed was ever stored, the column after the last, which is blank."""
     return next((column for column, each in enumerate(series) if each.tag == "rpm"), len(series))
 
@@ -263,7 +263,7 @@ def _covering(database: sqlite3.Connection, from_s: float) -> list[Tier]:
     return [*filter(covers, TIERS[:-1]), TIERS[-1]]
 
 
-def _merge(utc_s: Times, cells: Cells, span_s: int, series: Sequence[Series]) -> tuple[Times, Cells]:
+def _merge(utc_s: Times, cells: Cells, span_s: int, series: Sequence[StoredSeries]) -> tuple[Times, Cells]:
     order = np.argsort(utc_s, kind="stable")
     start_s, first = np.unique(utc_s[order] // span_s * span_s, return_index=True)
     low, mean, high, count = cells[order].astype(np.float64).transpose(2, 0, 1)
@@ -276,12 +276,12 @@ def _merge(utc_s: Times, cells: Cells, span_s: int, series: Sequence[Series]) ->
     return start_s, spans
 
 
-def _phase_columns(series: Sequence[Series]) -> list[int]:
+def _phase_columns(series: Sequence[StoredSeries]) -> list[int]:
     return [column for column, each in enumerate(series) if each.is_phase]
 
 
-def _series(database: sqlite3.Connection) -> list[Series]:
-    return [Series(*row) for row in database.execute("SELECT tag, word, unit FROM series ORDER BY id")]
+def _series(database: sqlite3.Connection) -> list[StoredSeries]:
+    return [StoredSeries(*row) for row in database.execute("SELECT tag, word, unit FROM series ORDER BY id")]
 
 
 def _rows(

@@ -160,12 +160,12 @@ def history_payload(origin: Origin, tags: Sequence[Tag], snapshots: Sequence[Sna
 
 
 def json_schema() -> dict[str, Any]:
-    class Message(BaseModel):
+    class AnyMessage(BaseModel):
         model_config = ConfigDict(use_attribute_docstrings=True)
 
         message: AlarmPayload | HealthPayload | ValuesPayload | HistoryPayload | Command | ReplyPayload
 
-    schema = TypeAdapter(Message).json_schema()
+    schema = TypeAdapter(AnyMessage).json_schema()
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "fanwatch MQTT messages",

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from edge.config.times import end_of_day, parse_utc, plain_stamp, zone
 from edge.errors import ConfigError
 from edge.web.figure import Range
-from edge.web.parts import Entry, Link
+from edge.web.parts import Link, TextBox
 
 DAY_S = 86_400
 SPANS_S = {"hour": 3600, "day": DAY_S, "week": 7 * DAY_S, "month": 31 * DAY_S, "year": 366 * DAY_S}
@@ -91,11 +91,11 @@ class Choice:
             for span in options
         ]
 
-    def period_entries(self, from_s: float | None = None) -> list[Entry]:
+    def period_entries(self, from_s: float | None = None) -> list[TextBox]:
         example = "2025-03-01 06:00" if from_s is None else plain_stamp(from_s, "minutes")
         return [
-            Entry("from", f"From, {zone()}", self.text("from"), example),
-            Entry("to", f"To, {zone()}", self.text("to"), "now"),
+            TextBox("from", f"From, {zone()}", self.text("from"), example),
+            TextBox("to", f"To, {zone()}", self.text("to"), "now"),
         ]
 
 

@@ -22,7 +22,7 @@ from edge.web.marks import Mark
 from edge.web.parts import Abnormal, Cell, Part, Section, Table
 from edge.web.references import stored_reference
 from edge.web.rise import rise_period
-from edge.web.signals import NO_ZOOM, Lines, Signal
+from edge.web.signals import NO_ZOOM, MarkedLines, Signal
 from edge.web.trending import Trends
 from edge.web.wording import ROLES
 from edge.wording import kind_in_words, words
@@ -198,7 +198,7 @@ def _signal(
     case: Evidence, waveform: Waveform, routine: Waveform | None, channel: str, choice: Choice
 ) -> list[Part]:
     notes, change, changes = waveform.notes, case.change, case.alarm.changes
-    signal, lines = signals.frame_of(waveform, channel), Lines.of(notes, channel)
+    signal, lines = signals.frame_of(waveform, channel), MarkedLines.of(notes, channel)
     speed = f"{notes.rpm:,.0f} rpm" if notes.rpm else "an unknown speed"
     length_s = len(signal.samples) / signal.rate_hz
     parts: list[Part] = [f"Spectra of {length_s:.2g} s at {speed}, up to {stamp(notes.utc_s)}."]

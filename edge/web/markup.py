@@ -12,13 +12,13 @@ from edge.web.parts import (
     Cell,
     Checklist,
     Controls,
-    Entry,
     Link,
     Menu,
     Part,
     Section,
     Summary,
     Table,
+    TextBox,
 )
 
 SHORT_LETTERS = 12
@@ -81,10 +81,10 @@ def _table(table: Table) -> str:
     return _element("div", whole, class_="table")
 
 
-def _field(field: Entry | Menu | Checklist) -> str:
+def _field(field: TextBox | Menu | Checklist) -> str:
     label = _element("span", escape(field.label))
     match field:
-        case Entry(name, _, value, placeholder):
+        case TextBox(name, _, value, placeholder):
             return _element(
                 "label", label, _element("input", name=name, value=value, placeholder=placeholder)
             )

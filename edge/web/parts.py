@@ -46,7 +46,7 @@ class Table:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class TextBox:
     """A box to type in. Like the other controls, it sets `name` in the page's address."""
 
     name: str
@@ -77,7 +77,7 @@ class Checklist:
 
 @dataclass(frozen=True, slots=True)
 class Controls:
-    fields: Sequence[Entry | Menu | Checklist]
+    fields: Sequence[TextBox | Menu | Checklist]
 
 
 Part = str | Abnormal | Summary | Mapping[str, Cell] | Table | Figure | Controls | list[Link]

@@ -13,7 +13,7 @@ from edge.config.times import plain_stamp, stamp, zone
 from edge.errors import StateError
 from edge.store.forecasts import with_stored_forecast
 from edge.store.journal_file import read_notes
-from edge.store.maintenance import Entry, read_log
+from edge.store.maintenance import LogEntry, read_log
 from edge.store.trends import HIGH, LIKE_SPEED, Trend, stored_period, stored_tags
 from edge.tags import CHANNEL_TAGS, Tag, tags_for
 from edge.web import period_values as values
@@ -38,7 +38,7 @@ ANY_SPEED = "No steady speed is stored, so start and end may be at different spe
 
 
 @dataclass(frozen=True, slots=True)
-class Bearing:
+class SensorPeriod:
     """One sensor's numbers: `trend` has them all, and `alike` those from near the usual speed.
 
     `last` is the end of `alike`, in finer spans.
@@ -102,7 +102,7 @@ def sections(folder: Path, period: Range, linked: bool = False, zoom: Range | No
     last = replace(trends, rpm=rpm).read(names, values.last_stretch(alike, period))
     numbers = [tag for tag in tags if tag.datatype == "float"]
     bearings = [
-        Bearing(name, [tag for tag in numbers if tag.channel == name], trend, alike, last)
+        SensorPeriod(name, [tag for tag in numbers if tag.channel == name], trend, alike, last)
         for name in channels
         if trend.shares(f"{name}/sensor")
     ]
@@ -167,7 +167,7 @@ def _opening(
     return [*parts, facts]
 
 
-def _bearing_row(bearing: Bearing, active: Sequence[AlarmHistory]) -> list[Cell]:
+def _bearing_row(bearing: SensorPeriod, active: Sequence[AlarmHistory]) -> list[Cell]:
     channel, trend, grown = bearing.channel, bearing.trend, bearing.grew_most
     own = [alarm for alarm in active if alarm.is_of_machine and channel in (alarm.sensors or [channel])]
     faults = "; ".join(", ".join(filter(None, (alarm.name, alarm.severity))) for alarm in own)
@@ -183,7 +183,7 @@ def _bearing_row(bearing: Bearing, active: Sequence[AlarmHistory]) -> list[Cell]
     ]
 
 
-def _details(bearing: Bearing, alarms: Sequence[AlarmHistory], trends: Trends, period: Range) -> Section:
+def _details(bearing: SensorPeriod, alarms: Sequence[AlarmHistory], trends: Trends, period: Range) -> Section:
     rows: list[list[Cell]] = []
     for tag in bearing.tags:
         if np.isfinite(highs := bearing.trend.numbers(tag.name)[:, HIGH]).any():
@@ -201,7 +201,7 @@ def _details(bearing: Bearing, alarms: Sequence[AlarmHistory], trends: Trends, p
     return Section(f"Sensor {bearing.channel}", [*figures, table])
 
 
-def _log_table(log: Sequence[Entry]) -> Table:
+def _log_table(log: Sequence[LogEntry]) -> Table:
     rows = [
         (plain_stamp(each.utc_s), each.title, each.channel or "whole fan", each.by, each.text or None)
         for each in log[-MOST_ROWS:]

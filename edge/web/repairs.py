@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.config.times import plain_stamp, stamp
 from edge.store.balancing import LOG_KIND, LONGEST_JOB_S
-from edge.store.maintenance import WORK, Entry, read_log
+from edge.store.maintenance import WORK, LogEntry, read_log
 from edge.store.trends import DAY_S, LIKE_SPEED, MEAN, Trend
 from edge.web.figure import Range
 from edge.web.parts import Abnormal, Cell, Part, Section, Table
@@ -46,7 +46,9 @@ class _Running:
         return plain_stamp(self.trend.start_s[self.spans].min()) + (f" at {number(rpm)} rpm" if rpm else "")
 
 
-def sections(trends: Trends, log: Sequence[Entry], channels: Sequence[str], period: Range) -> list[Section]:
+def sections(
+    trends: Trends, log: Sequence[LogEntry], channels: Sequence[str], period: Range
+) -> list[Section]:
     repairs = [entry for entry in log if entry.kind in WORK]
     parts = [part for entry in repairs[-MOST_REPAIRS:] for part in _parts(trends, entry, channels, period[1])]
     if len(repairs) > MOST_REPAIRS:
@@ -56,7 +58,7 @@ def sections(trends: Trends, log: Sequence[Entry], channels: Sequence[str], peri
     return [Section("Before and after the work", parts)] if parts else []
 
 
-def _parts(trends: Trends, entry: Entry, channels: Sequence[str], end_s: float) -> Iterator[Part]:
+def _parts(trends: Trends, entry: LogEntry, channels: Sequence[str], end_s: float) -> Iterator[Part]:
     channels = [name for name in channels if entry.channel in (None, name)]
     names = ["state", "rpm", *(f"{name}/{level}" for name in channels for level in LEVELS)]
     began_s = _began_s(trends, entry)
@@ -79,7 +81,7 @@ def _parts(trends: Trends, entry: Entry, channels: Sequence[str], end_s: float) 
     yield Table(header, rows, f"{what}. Before: {before or 'nothing is stored'}. After: {after}")
 
 
-def _began_s(trends: Trends, entry: Entry) -> float:
+def _began_s(trends: Trends, entry: LogEntry) -> float:
     """When the work began.
 
     Trial runs are part of it, and it is often logged only after the fan has started again.

@@ -23,7 +23,7 @@ NO_ZOOM = Choice()
 
 
 @dataclass(frozen=True, slots=True)
-class Lines:
+class MarkedLines:
     """`markers` are the machine's calculated rates; `found` are the lines that a finding rests on.
 
     `averaged` is the running envelope spectrum in which they were found, if they were.
@@ -34,7 +34,7 @@ class Lines:
     averaged: Average | None = None
 
     @classmethod
-    def of(cls, notes: Notes, channel: str) -> "Lines":
+    def of(cls, notes: Notes, channel: str) -> "MarkedLines":
         return cls(notes.markers.get(channel, ()), notes.found.get(channel, ()), notes.averaged.get(channel))
 
     @property
@@ -75,7 +75,7 @@ def frame_of(waveform: Waveform, channel: str, name: str = "This signal") -> Sig
     return Signal(samples[start:end], stream.rate_hz, stream.channels[row].unit, name)
 
 
-def channel_figures(signal: Signal, lines: Lines) -> list[Figure]:
+def channel_figures(signal: Signal, lines: MarkedLines) -> list[Figure]:
     return [*spectra(signal, lines), waveform(signal), close_up(signal)]
 
 
@@ -97,7 +97,7 @@ def close_up(signal: Signal, choice: Choice = NO_ZOOM) -> Figure:
 
 
 def spectra(
-    signal: Signal, lines: Lines, before: Signal | None = None, choice: Choice = NO_ZOOM
+    signal: Signal, lines: MarkedLines, before: Signal | None = None, choice: Choice = NO_ZOOM
 ) -> list[Figure]:
     """Velocity and envelope, the one with a finding first. `before` is drawn behind, for comparison."""
     if not signal.has_spectrum:
@@ -120,7 +120,7 @@ def entropy(curve: Sequence[float], band: Sequence[Sequence[float]]) -> Figure:
     )
 
 
-def _velocity(signal: Signal, lines: Lines, before: Signal | None, choice: Choice) -> Figure:
+def _velocity(signal: Signal, lines: MarkedLines, before: Signal | None, choice: Choice) -> Figure:
     """The velocity spectrum, from below the cage's rate to 40 times the shaft's."""
     own = [line for line in (*lines.found, *lines.markers) if line.spectrum == "velocity"]
     shaft_hz = next((line.hz for line in own if line.name == "1×"), VELOCITY_TOP_HZ / 40)
@@ -135,7 +135,7 @@ def _velocity(signal: Signal, lines: Lines, before: Signal | None, choice: Choic
     return _spectrum("velocity", curves, unit, top_hz, replace(lines, markers=markers), choice)
 
 
-def _envelope(signal: Signal, lines: Lines, before: Signal | None, choice: Choice) -> Figure:
+def _envelope(signal: Signal, lines: MarkedLines, before: Signal | None, choice: Choice) -> Figure:
     """The envelope spectrum, up to the third harmonic of any defect.
 
     All curves use the band that the finding quotes.
@@ -161,7 +161,7 @@ def _envelope(signal: Signal, lines: Lines, before: Signal | None, choice: Choic
 
 
 def _spectrum(
-    kind: str, curves: Sequence[Curve], unit: str, top_hz: float, lines: Lines, choice: Choice
+    kind: str, curves: Sequence[Curve], unit: str, top_hz: float, lines: MarkedLines, choice: Choice
 ) -> Figure:
     """A spectrum plot. Under it, each line that was found is listed with its height in the first curve."""
     hz, level = np.asarray(curves[0].x), np.asarray(curves[0].y)

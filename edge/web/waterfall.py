@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from edge.dsp.envelope import envelope_spectrum
 from edge.dsp.spectra import transform
 from edge.store.captures import Waveform
-from edge.store.spectra import Row
+from edge.store.spectra import SpectrumRow
 from edge.web import plots
 from edge.web.choice import Choice
 from edge.web.figure import Figure, Range, text, time_axis
 from edge.web.marks import Mark, draw_levels, draw_marks, draw_period
-from edge.web.signals import ENVELOPE_TOP_HZ, VELOCITY_TOP_HZ, Lines, Signal, frame_of
+from edge.web.signals import ENVELOPE_TOP_HZ, VELOCITY_TOP_HZ, MarkedLines, Signal, frame_of
 from edge.wording import words
 
 KINDS = ("velocity", "envelope", "acceleration")
@@ -27,7 +27,7 @@ LOWEST_VELOCITY_HZ = 5.0
 NO_SIGNAL = "#dbe7f1"
 
 
-def row_of(waveform: Waveform, channel: str) -> Row:
+def row_of(waveform: Waveform, channel: str) -> SpectrumRow:
     """The tallest line in each column of each kind of spectrum."""
     signal, notes = frame_of(waveform, channel), waveform.notes
     levels = b""
@@ -44,11 +44,11 @@ def row_of(waveform: Waveform, channel: str) -> Row:
                 np.nan_to_num((level_db - LOWEST_DB) / STEP_DB).round().clip(0, 255).astype("u1").tobytes()
             )
     start_s, sensor = notes.utc_s - notes.frame_s, notes.sensors.get(channel, "good")
-    return Row(channel, start_s, notes.utc_s, signal.rate_hz, signal.unit, sensor, levels)
+    return SpectrumRow(channel, start_s, notes.utc_s, signal.rate_hz, signal.unit, sensor, levels)
 
 
 def waterfalls(
-    rows: Sequence[Row], period: Range, lines: Lines, events: Sequence[Mark], choice: Choice
+    rows: Sequence[SpectrumRow], period: Range, lines: MarkedLines, events: Sequence[Mark], choice: Choice
 ) -> list[Figure]:
     """Of the `rows`, oldest first, that are like the latest. `events` are marked at their times."""
     latest = rows[-1]
@@ -100,7 +100,7 @@ def _merged(events: Sequence[Mark], period: Range) -> list[Mark]:
     return merged
 
 
-def _sampled(rows: Sequence[Row], edges_s: NDArray[np.float64]) -> list[Row | None]:
+def _sampled(rows: Sequence[SpectrumRow], edges_s: NDArray[np.float64]) -> list[SpectrumRow | None]:
     """For each line of the plot, the latest row that reaches into it."""
     latest = np.searchsorted([row.start_s for row in rows], edges_s[1:]) - 1
     return [

@@ -33,7 +33,7 @@ def log_uniform(random: Generator, low: float, high: float) -> float:
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
-class Kind(NamedTuple):
+class FanKind(NamedTuple):
     """`settings` gives the tables that describe its rotors. `housings` are in the order of their use."""
 
     settings: Callable[[Generator, int], Table]
@@ -92,10 +92,10 @@ _STAGES = [
     {"housing": "stage 2 NDE", "part": "motor", "rotor": "stage2"},
 ]
 KINDS = {
-    "centrifugal": Kind(_centrifugal, _FAN + _MOTOR, 0.8),
-    "contra_rotating": Kind(_contra_rotating, _STAGES, 0.4),
-    "belt_driven": Kind(_belt_driven, [_FAN[0], _MOTOR[0], _FAN[1], _MOTOR[1]], 0.3),
-    "sleeve": Kind(_on_sleeves, [each | {"bearing": "sleeve"} for each in _FAN] + _MOTOR, 0.15),
+    "centrifugal": FanKind(_centrifugal, _FAN + _MOTOR, 0.8),
+    "contra_rotating": FanKind(_contra_rotating, _STAGES, 0.4),
+    "belt_driven": FanKind(_belt_driven, [_FAN[0], _MOTOR[0], _FAN[1], _MOTOR[1]], 0.3),
+    "sleeve": FanKind(_on_sleeves, [each | {"bearing": "sleeve"} for each in _FAN] + _MOTOR, 0.15),
 }
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from hwsim.fan import Ramp
-from hwsim.machine.layout import Rotor
+from hwsim.machine.layout import RotorLayout
 
 HUNTING_S = 10.0
 
@@ -18,7 +18,7 @@ class Drive:
     torque. `belt_slip` is the share of its speed that the fan loses in the belts.
     """
 
-    rotor: Rotor
+    rotor: RotorLayout
     inverter: bool = True
     hunting: float = 0.0
     torque: float = 1.0

@@ -24,7 +24,7 @@ class Belt:
 
 
 @dataclass(frozen=True)
-class Rotor:
+class RotorLayout:
     """An impeller with its induction motor. `rpm` is the impeller's at full speed and load."""
 
     name: str
@@ -55,7 +55,7 @@ class Housing:
     """
 
     name: str
-    rotor: Rotor
+    rotor: RotorLayout
     part: str
     drive_end: bool
     orders: Orders | None
@@ -84,11 +84,11 @@ def housings_of(config: Config, random: np.random.Generator) -> tuple[Housing, .
     return tuple(housings)
 
 
-def rotors_of(config: Config) -> tuple[Rotor, ...]:
+def rotors_of(config: Config) -> tuple[RotorLayout, ...]:
     return tuple(_rotor(config.of_rotor(number).machine) for number in range(1 + len(config.rotors)))
 
 
-def _rotor(machine: Machine) -> Rotor:
+def _rotor(machine: Machine) -> RotorLayout:
     belt = None
     if machine.motor_pulley_mm and machine.fan_pulley_mm:
         length_mm = machine.belt_length_mm or 4.3 * (machine.motor_pulley_mm + machine.fan_pulley_mm)
@@ -98,7 +98,7 @@ def _rotor(machine: Machine) -> Rotor:
     rpm, line_hz = machine.rpm or USUAL_RPM, machine.line_hz or 50.0
     poles = machine.poles or 2 * max(int(60 * line_hz * (belt.fan_turns if belt else 1) / rpm), 1)
     bars = machine.rotor_bars or 34 + 6 * poles
-    return Rotor(
+    return RotorLayout(
         machine.rotor,
         rpm,
         machine.blades or USUAL_BLADES,

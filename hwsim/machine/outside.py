@@ -8,7 +8,7 @@ import numpy as np
 from scipy import signal
 
 from edge.records import Samples
-from hwsim.machine.sources import Line, Motion, Place, Source
+from hwsim.machine.sources import Excitation, ExcitationLine, Motion, Place
 from hwsim.surroundings import GROUND_HZ, sine, tone_g
 
 FIXED = "fixed"
@@ -19,42 +19,42 @@ Effect = Callable[[Samples, Samples], Samples]
 """Takes one sensor's samples in g and their times, and gives what the sensor then delivers."""
 
 
-def neighbour(at: Place, rpm: float) -> Source:
+def neighbour(at: Place, rpm: float) -> Excitation:
     """Another fan, heard through the floor. It gives 1 mm/s in all."""
     sizes = {1: 0.97, 2: 0.2, int(at.random.integers(6, 14)): 0.1}
-    return Source(at.housing, [_through_the_floor(at, n * rpm / 60, mm_s) for n, mm_s in sizes.items()])
+    return Excitation(at.housing, [_through_the_floor(at, n * rpm / 60, mm_s) for n, mm_s in sizes.items()])
 
 
-def foreign_tone(at: Place, hz: float) -> Source:
-    return Source(at.housing, [_through_the_floor(at, hz, 1)])
+def foreign_tone(at: Place, hz: float) -> Excitation:
+    return Excitation(at.housing, [_through_the_floor(at, hz, 1)])
 
 
-def blast(at: Place) -> Source:
+def blast(at: Place) -> Excitation:
     """The ground shakes at all of its low frequencies, with 1 mm/s in all."""
     tones_hz = at.random.uniform(*GROUND_HZ, GROUND_TONES)
-    return Source(at.housing, [_through_the_floor(at, hz, GROUND_TONES**-0.5) for hz in tones_hz])
+    return Excitation(at.housing, [_through_the_floor(at, hz, GROUND_TONES**-0.5) for hz in tones_hz])
 
 
-def drive_tones(at: Place, switching_hz: float) -> Source:
+def drive_tones(at: Place, switching_hz: float) -> Excitation:
     """The tones that an inverter causes in its motor, beside the switching frequency.
 
     Together they have 1 g RMS.
     """
 
-    def lines() -> Iterator[Line]:
+    def lines() -> Iterator[ExcitationLine]:
         for side, g in {-4: 0.3, -2: 0.64, 2: 0.64, 4: 0.3}.items():
             mm_s = at.phase() * g * 2**0.5 / tone_g(1, switching_hz)
             multiples = {FIXED: switching_hz, at.rate("supply"): side}
             yield at.line(multiples, mm_s, Motion(1, 0.8, 0.5), "magnetic", 0.8, 0.2)
 
-    return Source(at.housing, list(lines()))
+    return Excitation(at.housing, list(lines()))
 
 
-def _through_the_floor(at: Place, hz: float, mm_s: float) -> Line:
+def _through_the_floor(at: Place, hz: float, mm_s: float) -> ExcitationLine:
     return at.line({FIXED: hz}, mm_s * at.phase(), Motion(1, 0.8, 0.5), "outside", 0.85, 0.75)
 
 
-class Deaf:
+class DetachedSensor:
     """A sensor that has come loose passes only the low frequencies."""
 
     def __init__(self, random: np.random.Generator, rate_hz: float) -> None:

@@ -19,7 +19,7 @@ from hwsim.machine.drive import Drive
 from hwsim.machine.faults import FAULTS
 from hwsim.machine.layout import Housing, housings_of, rotors_of
 from hwsim.machine.outside import FIXED, Effect
-from hwsim.machine.sources import Line, Place, Source, healthy_impeller, healthy_motor
+from hwsim.machine.sources import Excitation, ExcitationLine, Place, healthy_impeller, healthy_motor
 from hwsim.machine.structure import Active, Structure
 from hwsim.machine.synthesis import Singles, add_tones, fill_with_pulses
 from hwsim.surroundings import tone_g
@@ -106,9 +106,9 @@ class SimulatedMachine:
         at = self.place(self.housing_for("unbalance"))
         line = at.line(1, MM_S_PER_GRAM * weight_g.conjugate(), at.rotating(), "rotating", 0.8, 0.35)
         with self._lock:
-            self.add("weight", Source(at.housing, [line]), 1)
+            self.add("weight", Excitation(at.housing, [line]), 1)
 
-    def add(self, name: str, source: Source, size: float, scale: float = 1.0) -> Active:
+    def add(self, name: str, source: Excitation, size: float, scale: float = 1.0) -> Active:
         """The source stays until its size has been sent to 0."""
         active = self.active[name, source.housing.name] = Active(source, scale, Ramp(size))
         self._table: _Table | None = None
@@ -177,7 +177,7 @@ class SimulatedMachine:
                 # Where the part has no sensor, its forces still reach the other part's.
                 housing = next((each for each in own if each.part == part), None)
                 housing = housing or Housing(f"{name} {part}", own[0].rotor, part, True, None, ())
-                self.add(f"healthy {part}", Source(housing, list(lines(self.place(housing)))), 1)
+                self.add(f"healthy {part}", Excitation(housing, list(lines(self.place(housing)))), 1)
         self._hz = self._frequencies(0)
         scale = 0.9 * mm_s / self.velocities_mm_s().max()
         for active in self.active.values():
@@ -196,7 +196,7 @@ class SimulatedMachine:
             hz[f"{name} surge"] = self._surge_hz * self.random.normal(1, 0.05)
         return hz
 
-    def _frequency(self, line: Line) -> float:
+    def _frequency(self, line: ExcitationLine) -> float:
         return abs(sum(multiple * self._hz[name] for name, multiple in line.multiples.items()))
 
     def _speed(self, housing: Housing) -> float:
@@ -205,7 +205,7 @@ class SimulatedMachine:
         full_hz = rotor.motor_hz if housing.shaft.endswith("motor") else rotor.rpm / 60
         return self._hz[housing.shaft] / full_hz
 
-    def _law(self, line: Line, housing: Housing) -> float:
+    def _law(self, line: ExcitationLine, housing: Housing) -> float:
         """A line's velocity now, over that at full speed."""
         speed = self._speed(housing)
         match line.law:
@@ -269,7 +269,7 @@ class SimulatedMachine:
         both = np.array([np.concatenate(before), np.concatenate(after)])
         add_tones(out, np.ascontiguousarray((table.multiples @ cycles).T), both, table.vectors)
 
-    def _lines(self) -> Iterator[Line]:
+    def _lines(self) -> Iterator[ExcitationLine]:
         return (line for active in self.active.values() for line in active.source.lines)
 
     def _warm(self, speeds: dict[str, float]) -> None:
@@ -285,7 +285,7 @@ class SimulatedMachine:
 class _Table:
     """The lines of all sources as arrays: by line and named frequency, and by line and sensor."""
 
-    def __init__(self, lines: Iterable[Line], names: list[str], sensors: int) -> None:
+    def __init__(self, lines: Iterable[ExcitationLine], names: list[str], sensors: int) -> None:
         lines = list(lines)
         self.multiples = np.array([[line.multiples.get(name, 0.0) for name in names] for line in lines])
         self.vectors = np.array([[line.mm_s[row] for row in range(sensors)] for line in lines], np.complex64)

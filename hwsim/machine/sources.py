@@ -25,7 +25,7 @@ class Motion(NamedTuple):
     axial: complex
 
 
-class Line(NamedTuple):
+class ExcitationLine(NamedTuple):
     """Its frequency is the sum of these `multiples` of named frequencies. `mm_s` is by sensor, as RMS."""
 
     multiples: Mapping[str, float]
@@ -43,7 +43,7 @@ class Impacts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Source:
+class Excitation:
     """All at size 1 and full speed.
 
     `friction_g` is high-frequency noise at the housing. `turbulence` adds so many times the usual flow
@@ -52,7 +52,7 @@ class Source:
     """
 
     housing: Housing
-    lines: Sequence[Line] = ()
+    lines: Sequence[ExcitationLine] = ()
     impacts: Impacts | None = None
     friction_g: float = 0.0
     turbulence: float = 0.0
@@ -81,7 +81,7 @@ class Place:
         law: Law = "forced",
         other_end: Motion | complex = 0.6,
         other_part: Motion | complex = 0.3,
-    ) -> Line:
+    ) -> ExcitationLine:
         """A number for `multiples` is an order of this shaft. Other housings feel the motion multiplied."""
         here, vectors = self.housing, {}
         for housing in self.housings:
@@ -91,7 +91,9 @@ class Place:
             shares = share if isinstance(share, Motion) else Motion(share, share, share)
             for row, direction in housing.rows:
                 vectors[row] = mm_s * getattr(motion, direction) * getattr(shares, direction)
-        return Line(multiples if isinstance(multiples, Mapping) else {here.shaft: multiples}, vectors, law)
+        return ExcitationLine(
+            multiples if isinstance(multiples, Mapping) else {here.shaft: multiples}, vectors, law
+        )
 
     def rate(self, name: str) -> str:
         return f"{self.housing.rotor.name} {name}"
@@ -117,7 +119,7 @@ class Place:
         return Motion(horizontal / largest, vertical / largest, axial)
 
 
-def healthy_impeller(at: Place) -> Iterator[Line]:
+def healthy_impeller(at: Place) -> Iterator[ExcitationLine]:
     """The sources of a healthy impeller, relative to its residual unbalance."""
     random, blades, fan = at.random, at.housing.rotor.blades, at.rate("fan")
     yield at.line({fan: 1}, at.heavy_spot, at.rotating(random.uniform(0.1, 0.4)), "rotating", 0.75, 0.5)
@@ -128,7 +130,7 @@ def healthy_impeller(at: Place) -> Iterator[Line]:
     yield at.line({fan: 2 * blades}, at.about(0.2 * blade_pass), at.in_one_direction(0.7), "air", 0.8, 0.4)
 
 
-def healthy_motor(at: Place) -> Iterator[Line]:
+def healthy_motor(at: Place) -> Iterator[ExcitationLine]:
     """The sources of a healthy motor and its belts, relative to the impeller's residual unbalance."""
     hum = at.about(at.random.uniform(0.03, 0.15))
     yield at.line({at.rate("supply"): 2}, hum, at.in_one_direction(), "magnetic", 0.9)

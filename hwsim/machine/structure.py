@@ -9,7 +9,7 @@ import numpy as np
 from edge.records import Samples
 from hwsim.fan import Ramp
 from hwsim.machine.layout import Housing
-from hwsim.machine.sources import Impacts, Source
+from hwsim.machine.sources import Excitation, Impacts
 from hwsim.machine.synthesis import Singles, resonators, ring, white_noise
 from hwsim.surroundings import tone_g
 
@@ -30,7 +30,7 @@ SENSOR_NOISE_G = 3e-4
 class Active:
     """A source that is present. `scale` takes its lines to mm/s at size 1, and `gains` are their latest."""
 
-    source: Source
+    source: Excitation
     scale: float
     size: Ramp
     gains: Samples | None = None

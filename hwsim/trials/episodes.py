@@ -8,7 +8,7 @@ from edge.records import Finding
 from hwsim.machine.drawing import pick
 from hwsim.machine.faults import FAULTS
 from hwsim.machine.layout import Housing
-from hwsim.machine.sources import Source
+from hwsim.machine.sources import Excitation
 from hwsim.trials.healthy import bring_to_rest
 from hwsim.trials.site import Site
 
@@ -263,7 +263,7 @@ def creeping_roughness(site: Site) -> None:
     housing = pick(site.random, places)
     site.expected, what = set(MACHINE_FAULTS), f"roughness at {housing.name}, over four speeds"
     site.count("creeping faults", what)
-    noise = site.machine.add("roughness", Source(housing, friction_g=1), 0)
+    noise = site.machine.add("roughness", Excitation(housing, friction_g=1), 0)
     for step, g in enumerate((0.15, 0.3, 0.55, 1.0), 1):
         noise.size.go(g, over_s := site.set_speed(1 - 0.06 * step))
         site.go(over_s + LEARNT_S)

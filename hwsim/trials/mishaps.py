@@ -36,7 +36,7 @@ def sensor_fault(site: Site) -> None:
     """
     random, machine, rate_hz = site.random, site.machine, site.machine.stream.rate_hz
     effects: dict[str, outside.Effect] = {
-        "deaf": outside.Deaf(random, rate_hz),
+        "deaf": outside.DetachedSensor(random, rate_hz),
         "ski slope": outside.SkiSlope(random, rate_hz),
         "hum": outside.Hum(machine.housings[0].rotor.line_hz, random.uniform(1, 3) * site.limits.alarm),
     }

@@ -21,7 +21,7 @@ from edge.formats import open_recording
 from edge.records import Block, Outage, Stream
 from hwsim.fan import SimulatedFan
 from testbed.mosquitto import wait_for
-from testbed.rig import Run, rig, write_rig
+from testbed.rig import ScriptedDaemon, rig, write_rig
 from tests.acquire.outages import blocks, failure
 
 RATE_HZ = 12_800
@@ -176,7 +176,7 @@ def test_a_stalled_command_is_ended_with_its_children_and_a_new_one_follows_a_ga
 
 def test_a_command_that_dies_raises_daq_until_it_works_again(fan, tmp_path):
     (tmp_path / "fan.raw").rename(tmp_path / "away")
-    run = Run(settings(command=["cat", "fan.raw", "fan.raw", "fan.raw"], folder=tmp_path))
+    run = ScriptedDaemon(settings(command=["cat", "fan.raw", "fan.raw", "fan.raw"], folder=tmp_path))
 
     def script():
         yield lambda: "daq" in run.active()

@@ -23,7 +23,7 @@ from edge.store import captures
 from edge.store.baseline import replace_baseline
 from edge.store.folder import claim
 from edge.store.journal import Journal
-from edge.store.maintenance import Entry, add_entry
+from edge.store.maintenance import LogEntry, add_entry
 from tests.machines import Machine
 
 RATE_HZ = 12_800
@@ -158,7 +158,7 @@ def test_it_tells_what_keeps_alarms_from_the_control_room_and_takes_no_capture_f
     warnings = " ".join(proof_test().err.split())
     for part in ("No daemon answers", "settings of north", "out of service", "`unbalance` is shelved"):
         assert part in warnings
-    add_entry(folder, Entry(1e9 + 60, "bearing_change"))
+    add_entry(folder, LogEntry(1e9 + 60, "bearing_change"))
     assert "since the last work" in proof_test().err
 
 

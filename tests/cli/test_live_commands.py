@@ -21,7 +21,7 @@ from edge.formats import open_recording
 from edge.records import Block, Channel, Stream
 from edge.store.folder import claim
 from hwsim.feeds import Feed
-from testbed.rig import Run, quick_standin, rig, source_for, write_rig
+from testbed.rig import ScriptedDaemon, quick_standin, rig, source_for, write_rig
 
 
 @pytest.fixture
@@ -158,7 +158,7 @@ def test_a_library_that_aborts_as_it_is_loaded_is_reported_and_raises_daq(check,
     code, rows = check(rig())
     assert code == 1 and "libnipalu.so failed" in rows["driver"]["detail"]
     assert "dkms autoinstall" in rows["driver"]["advice"]
-    run = Run(rig())
+    run = ScriptedDaemon(rig())
     run.play(tmp_path / "live", [run.active])
     assert run.active() == {"daq"} and "libnipalu.so failed" in run.alarms[0]["evidence"]
 

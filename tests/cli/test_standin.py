@@ -15,7 +15,7 @@ from edge.records import Block
 from edge.shipped import FIRMWARE_CONFIG
 from hwsim.machine.simulated import SimulatedMachine
 from hwsim.plant import StandInPlc
-from testbed.rig import Run, quick_standin
+from testbed.rig import ScriptedDaemon, quick_standin
 
 
 def described(name):
@@ -86,7 +86,7 @@ def test_the_monitor_reads_a_described_fan_and_its_plc(tmp_path):
     with quick_standin(config=Config(**settings), speed=5) as device, ThreadPoolExecutor(1) as pool:
         settings["daq"] |= {"standin_port": device.port, "settle_s": 0}
         try:
-            (run := Run(settings)).play(tmp_path, script())
+            (run := ScriptedDaemon(settings)).play(tmp_path, script())
         finally:
             stop.set()
 

@@ -14,7 +14,7 @@ from edge.diagnose.classifier import load_model
 from edge.formats import open_recording
 from edge.pipeline import WindowReading
 from hwsim.feeds import recording_feed
-from testbed.rig import Run, quick_standin, rig, write_rig
+from testbed.rig import ScriptedDaemon, quick_standin, rig, write_rig
 
 CODES = [-200279, -200361, -200284, -201003, -200045, -88705, -88708, -88709, -50405, -201390, -201388,
          -201420, -50103, -200220, -200170, -200077, -201172, -201498, -200452]  # fmt: skip
@@ -37,7 +37,7 @@ def test_an_error_at_start_and_mid_run_raises_daq_says_why_and_ends_by_itself(co
             assert run.readings[-1].mvaape is not None
 
     with quick_standin() as device:
-        run = Run(rig(device.port, ["DE"]))
+        run = ScriptedDaemon(rig(device.port, ["DE"]))
         run.play(tmp_path, script())
     assert [(alarm["kind"], alarm["active"]) for alarm in run.alarms] == [("daq", True), ("daq", False)] * 2
 
@@ -52,7 +52,7 @@ def test_with_default_settling_the_alarm_clears_within_10_s_of_the_return(tmp_pa
         assert 5 < run.time_s - returned_s < 10
 
     with quick_standin(settle_s=4) as device:
-        run = Run(rig(device.port, daq={"settle_s": 5}))
+        run = ScriptedDaemon(rig(device.port, daq={"settle_s": 5}))
         run.play(tmp_path, script())
     assert len(run.alarms) == 2
 
@@ -64,7 +64,7 @@ def test_an_ordinary_start_and_one_overrun_raise_nothing_but_the_gap_is_counted(
         yield run.after(4)
 
     with quick_standin(settle_s=4) as device, capture_logs() as logs:
-        run = Run(rig(device.port, daq={"settle_s": 5}))
+        run = ScriptedDaemon(rig(device.port, daq={"settle_s": 5}))
         run.play(tmp_path, script())
     assert run.alarms == []
     assert [entry["gaps"] for entry in logs if "gaps" in entry] == [1]
@@ -81,7 +81,7 @@ def test_a_sensor_that_breaks_on_a_healthy_machine_raises_sensor_and_names_no_fa
         yield run.after(7)
 
     with quick_standin(recording_feed(open_recording(cwru / "97.mat"))) as device:
-        run = Run(rig(device.port, ["DE", "FE"], machine={"rpm": 1796, "bearing": "6205"}))
+        run = ScriptedDaemon(rig(device.port, ["DE", "FE"], machine={"rpm": 1796, "bearing": "6205"}))
         run.play(tmp_path, script(), load_model("cwru"))
     assert run.active() - {"velocity", "velocity_shutdown"} == {"sensor"}
     assert {each.fault for each in run.readings if isinstance(each, WindowReading)} == {"normal", None}
@@ -111,7 +111,7 @@ def kernels_loaded_late(folder):
 
     at_ready = set()
     with quick_standin() as device:
-        run = Run(rig(device.port, daq={"rate_hz": 25_600, "tachometer": "cDAQ1Mod1/ai3"}))
+        run = ScriptedDaemon(rig(device.port, daq={"rate_hz": 25_600, "tachometer": "cDAQ1Mod1/ai3"}))
         run.play(folder, script(), load_model("sim-fan"))
     assert at_ready
     return loaded_kernels() - at_ready
@@ -119,7 +119,7 @@ def kernels_loaded_late(folder):
 
 def test_record_105_raises_the_same_alarm_as_in_replay(cwru, tmp_path, fanwatch):
     with quick_standin(recording_feed(open_recording(cwru / "105.mat"))) as device:
-        run = Run(rig(device.port, ["DE", "FE"], machine={"rpm": 1797, "bearing": "6205"}))
+        run = ScriptedDaemon(rig(device.port, ["DE", "FE"], machine={"rpm": 1797, "bearing": "6205"}))
         run.play(tmp_path / "live", [run.after(10)], load_model("cwru"))
 
     path = write_rig(tmp_path, run.settings)

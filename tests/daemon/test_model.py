@@ -20,7 +20,7 @@ from edge.pipeline import Pipeline, WindowReading
 from edge.records import Block, Finding
 from edge.train.datasets import dataset_from_arrays, load_dataset
 from hwsim.fan import CHANNEL_NAMES, RATE_HZ, RPM, SETTINGS, SimulatedFan
-from testbed.rig import Run, endless, write_rig
+from testbed.rig import ScriptedDaemon, endless, write_rig
 from tests.train.rigs import model_of
 
 HOP_S = 2048 / 12_000
@@ -56,7 +56,7 @@ def play(folder, content, fan, script):
     """`script` takes the run."""
     (folder / "rig.onnx").write_bytes(content)
     path = write_rig(folder, SETTINGS | {"model": {"file": "rig.onnx"}})
-    run = Run(dict(load_config(path)))
+    run = ScriptedDaemon(dict(load_config(path)))
     run.stream, run.file = fan.stream, ConfigFile(path)
     return run.play(folder / "state", script(run), load_model(folder / "rig.onnx"), endless(fan), run.file)
 

@@ -23,10 +23,10 @@ from edge.store.maintenance import MaintenanceLog
 from edge.train.datasets import load_dataset
 from hwsim.fan import SETTINGS, SimulatedFan
 from testbed.mosquitto import wait_for
-from testbed.rig import Run, endless, write_rig
+from testbed.rig import ScriptedDaemon, endless, write_rig
 
 
-class Site(Run):
+class Site(ScriptedDaemon):
     """The simulated fan with its configuration file and its state folder."""
 
     def __init__(self, folder, command):

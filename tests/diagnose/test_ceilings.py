@@ -70,7 +70,7 @@ def test_the_limits_hold_from_2_hz_and_the_tag_keeps_its_band():
     [
         (outside.Hum(50, 15), "hum"),
         (outside.SkiSlope(np.random.default_rng(4), RATE_HZ), "ski_slope"),
-        (outside.Deaf(np.random.default_rng(4), RATE_HZ), "detached"),
+        (outside.DetachedSensor(np.random.default_rng(4), RATE_HZ), "detached"),
     ],
 )
 def test_one_sensors_own_fault_blames_that_sensor_alone(effect, condition):

@@ -16,13 +16,13 @@ from edge.dynamics.runs import measure_run
 from edge.dynamics.sweeps import Resonance, Sweep
 from edge.formats.tdms_writer import writing_tdms
 from edge.records import Block, Stream
-from edge.store.maintenance import Entry, add_entry, read_log
+from edge.store.maintenance import LogEntry, add_entry, read_log
 from edge.store.sweeps import add_sweep
-from hwsim.rotor import CHANNELS, RATE_HZ, Rotor, SupportMode
-from testbed.rig import Run, write_rig
+from hwsim.rotor import CHANNELS, RATE_HZ, SimulatedRotor, SupportMode
+from testbed.rig import ScriptedDaemon, write_rig
 
 MODES = SupportMode(1000, 8, (1, 0.3), (1, 0.4)), SupportMode(1100, 6, (0.3, 1), (0.3, 1))
-ROTOR = Rotor(MODES, (parse_weight("400@40"), parse_weight("250@200")))
+ROTOR = SimulatedRotor(MODES, (parse_weight("400@40"), parse_weight("250@200")))
 SETTINGS = {"machine": {"rpm": 1480, "blades": 11}}
 
 
@@ -95,12 +95,12 @@ def test_kept_coefficients_trim_without_a_trial_run_until_a_sensor_is_moved(bala
     )
     assert "within the as-new limit" in balance([steady("2@10")]).out
     assert "as-new" not in balance([steady("7@10")]).out
-    add_entry(tmp_path / "state", Entry(datetime.now(UTC).timestamp(), "sensor_moved", channel="DE"))
+    add_entry(tmp_path / "state", LogEntry(datetime.now(UTC).timestamp(), "sensor_moved", channel="DE"))
     assert "sensor was moved" in balance([steady("2@10")]).err
 
 
 def test_the_level_to_expect_allows_for_runs_at_slightly_different_speeds(balance):
-    rotor, trial_g = Rotor([SupportMode(1900, 10)], (400, 0)), parse_weight("200@120")
+    rotor, trial_g = SimulatedRotor([SupportMode(1900, 10)], (400, 0)), parse_weight("200@120")
     runs = rotor.steady(6), replace(rotor, rpm=1505).steady(6, (trial_g, 0))
     result = balance(runs, "200@120", "--json")
     assert 0.07 < abs(weights(result)[0] / 400 + 1) < result.json[0]["expected_share"] < 0.3
@@ -213,7 +213,12 @@ class Turning:
 
 def test_a_job_beside_the_daemon_goes_step_by_step(tmp_path, fanwatch, monkeypatch):
     monkeypatch.setattr(steps, "RUN_S", 3)
-    daemon, fan, folder, config = Run(SETTINGS), Turning(), tmp_path / "state", write_rig(tmp_path, SETTINGS)
+    daemon, fan, folder, config = (
+        ScriptedDaemon(SETTINGS),
+        Turning(),
+        tmp_path / "state",
+        write_rig(tmp_path, SETTINGS),
+    )
     results = []
 
     def step(weights_g, *words):
@@ -227,7 +232,7 @@ def test_a_job_beside_the_daemon_goes_step_by_step(tmp_path, fanwatch, monkeypat
         yield from step((300, 0), "--weight", "300@0")
         yield from step((0, 200), "--weight", "200@0", "--plane", 2, "--json")
         assert not [entry for entry in read_log(folder) if entry.kind == "balancing"]
-        add_entry(folder, Entry(datetime.now(UTC).timestamp(), "sensor_moved", channel="nde"))
+        add_entry(folder, LogEntry(datetime.now(UTC).timestamp(), "sensor_moved", channel="nde"))
         yield from step((0, 0), "--weight", "300@0")
         yield from step((0, 0), "--done")
 

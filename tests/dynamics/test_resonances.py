@@ -20,11 +20,11 @@ from edge.records import Block, Stream
 from edge.store.balancing import read_balancing
 from edge.store.maintenance import read_log
 from edge.store.sweeps import LATEST_KEPT, add_sweep, read_sweeps
-from hwsim.rotor import CHANNELS, RATE_HZ, Rotor, SupportMode
+from hwsim.rotor import CHANNELS, RATE_HZ, SimulatedRotor, SupportMode
 from testbed.rig import write_rig
 
-ROTOR = Rotor([SupportMode(1000, 12)])
-STIFF = Rotor([SupportMode(3000, 10)], (1500, 0))
+ROTOR = SimulatedRotor([SupportMode(1000, 12)])
+STIFF = SimulatedRotor([SupportMode(3000, 10)], (1500, 0))
 
 
 def without_tachometer(block):
@@ -51,9 +51,9 @@ def saved(path, block, day=0):
 
 
 @pytest.mark.parametrize("change", [np.asarray, without_tachometer], ids=["tachometer", "none"])
-@pytest.mark.parametrize("sweep", [Rotor.coast_down, Rotor.run_up])
+@pytest.mark.parametrize("sweep", [SimulatedRotor.coast_down, SimulatedRotor.run_up])
 def test_two_resonances_are_found_with_their_amplifications(sweep, change):
-    block = sweep(Rotor([SupportMode(750, 9), SupportMode(1100, 20, sensors=(0.6, -1))]), 50)
+    block = sweep(SimulatedRotor([SupportMode(750, 9), SupportMode(1100, 20, sensors=(0.6, -1))]), 50)
     speeds, amplifications = zip(*found(block if change is np.asarray else change(block)), strict=True)
     assert speeds == pytest.approx((750, 1100), rel=0.02) and amplifications == pytest.approx(
         (9, 20), rel=0.2
@@ -61,7 +61,7 @@ def test_two_resonances_are_found_with_their_amplifications(sweep, change):
 
 
 def test_a_fast_start_does_not_shift_the_resonance_and_its_ringing_is_not_another():
-    ((rpm, amplification),) = found(Rotor([SupportMode(1000, 25)]).run_up(10))
+    ((rpm, amplification),) = found(SimulatedRotor([SupportMode(1000, 25)]).run_up(10))
     assert rpm == pytest.approx(1000, rel=0.01) and amplification == pytest.approx(25, rel=0.25)
 
 
@@ -88,7 +88,7 @@ def test_a_neighbour_or_a_blast_is_no_resonance(disturbance, tachometer):
 @pytest.mark.parametrize("tachometer", [True, False])
 @pytest.mark.parametrize(("natural_rpm", "suspected"), [(1440, True), (1560, True), (2100, False)])
 def test_a_resonance_at_the_running_speed_is_suspected(natural_rpm, suspected, tachometer):
-    block = Rotor([SupportMode(natural_rpm, 10)], (300, 0)).coast_down(40)
+    block = SimulatedRotor([SupportMode(natural_rpm, 10)], (300, 0)).coast_down(40)
     sweeps = sweeps_in(block if tachometer else without_tachometer(block))
     assert ("may be on a resonance" in skip_advice(known_resonances(sweeps), sweeps)) == suspected
 
@@ -170,7 +170,7 @@ def test_analyze_lists_the_resonances_of_a_coast_down_and_compares_a_history(tmp
     blocks = (
         without_tachometer(ROTOR.coast_down(25)),
         ROTOR.steady(5),
-        Rotor([SupportMode(880, 12)]).run_up(20),
+        SimulatedRotor([SupportMode(880, 12)]).run_up(20),
     )
     paths = [saved(tmp_path / f"stop-{day}.tdms", block, day) for day, block in enumerate(blocks)]
     results = fanwatch("analyze", *paths[:2], "--rpm", 1480, "--json").json
@@ -184,7 +184,9 @@ def test_analyze_lists_the_resonances_of_a_coast_down_and_compares_a_history(tmp
 def test_the_daemon_says_when_a_resonance_has_moved_and_when_the_fan_is_parked_on_it(tmp_path, fanwatch):
     config, folder = write_rig(tmp_path, {"machine": {"rpm": 1480}}), tmp_path / "kept"
     times_s = np.arange(125 * RATE_HZ) / RATE_HZ
-    cracked = Rotor([SupportMode(880, 12)]).run(np.interp(times_s, (5, 30, 35, 40), (1480, 500, 500, 890)))
+    cracked = SimulatedRotor([SupportMode(880, 12)]).run(
+        np.interp(times_s, (5, 30, 35, 40), (1480, 500, 500, 890))
+    )
     saved(tmp_path / "1.tdms", ROTOR.coast_down(30)), saved(tmp_path / "2.tdms", cracked)
     fanwatch(
         "replay", *sorted(tmp_path.glob("*.tdms")), "--speed", "max", "--config", config, "--state", folder

@@ -13,7 +13,7 @@ import pytest
 from edge.wording import time_left
 from hwsim.fan import SETTINGS, SimulatedFan
 from testbed.mosquitto import PROGRAM, wait_for
-from testbed.rig import Run, endless
+from testbed.rig import ScriptedDaemon, endless
 from tests.fleet.rig import get, watching
 from tests.fleet.two_hosts import FAN
 
@@ -37,7 +37,7 @@ def test_the_link_to_a_fan_works_from_another_host(tmp_path):
 
 def test_the_forecast_of_a_growing_fault_reaches_the_fleet(broker, quick, tmp_path, dialect):
     mqtt = {"url": broker.url, "protocol": broker.protocol, "dialect": dialect}
-    fan, run = SimulatedFan(seed=0), Run(SETTINGS | {"analysis": {"hop": 24_000}, "mqtt": mqtt})
+    fan, run = SimulatedFan(seed=0), ScriptedDaemon(SETTINGS | {"analysis": {"hop": 24_000}, "mqtt": mqtt})
 
     def script():
         forecasts = []

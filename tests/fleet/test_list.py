@@ -16,7 +16,7 @@ from edge.fleet.table import as_text, cells, totals
 from edge.records import ProcessValue
 from edge.uplink.inflight import Message
 from edge.uplink.metrics import Metric, encode, with_seq
-from testbed.memory_link import Link
+from testbed.memory_link import MemoryLink
 from testbed.mosquitto import Mosquitto
 from testbed.uplink import FRAME, barrier, on, retained, snapshot
 from tests.fleet.rig import SENSORS, alarm, health, retain, rows
@@ -61,7 +61,7 @@ def test_the_list_shows_the_order_and_the_state_that_the_fans_publish(tmp_path, 
 
     def add(name, alarms, request=None, **status):
         (tmp_path / name).mkdir()
-        with closing(Link(tmp_path / name, dialect=dialect)) as fan:
+        with closing(MemoryLink(tmp_path / name, dialect=dialect)) as fan:
             for kind, severity in alarms.items():
                 fan.alarm(kind, severity=severity)
             if request:
@@ -103,7 +103,7 @@ def test_the_list_shows_the_order_and_the_state_that_the_fans_publish(tmp_path, 
 
 def test_a_fan_that_waits_for_its_primary_host_is_not_said_to_have_stopped(tmp_path):
     fleet = Fleet("fanwatch", "fanwatch")
-    with closing(Link(tmp_path, dialect="sparkplug", primary_host="desk")) as fan:
+    with closing(MemoryLink(tmp_path, dialect="sparkplug", primary_host="desk")) as fan:
         fan.host(True, 1)
         fan.run()
         messages = [*fan.messages, *fan.dialect.death()]
@@ -126,7 +126,7 @@ def test_no_alarm_is_lost_among_more_retained_messages_than_the_broker_queues(tm
 
 
 def test_a_forecast_comes_from_the_tags_in_either_dialect(tmp_path, dialect):
-    fleet, fan = Fleet("fanwatch", "fanwatch"), Link(tmp_path, dialect=dialect)
+    fleet, fan = Fleet("fanwatch", "fanwatch"), MemoryLink(tmp_path, dialect=dialect)
     for values, expected in [(GROWING, "DE may be severe after 30 h of running"), ({}, None)]:
         fan.publish(snapshot(**STEADY | values), sensors=SENSORS)
         fan.run()
@@ -202,7 +202,7 @@ def test_an_expected_fan_that_never_speaks_is_listed():
 
 
 def test_sparkplug_asks_again_after_a_gap_notes_a_death_and_leaves_other_nodes_alone(tmp_path):
-    fleet, fan = Fleet("fanwatch", "fanwatch"), Link(tmp_path, dialect="sparkplug")
+    fleet, fan = Fleet("fanwatch", "fanwatch"), MemoryLink(tmp_path, dialect="sparkplug")
     fan.publish(snapshot(), sensors=SENSORS)
     fan.run(3)
     foreign = with_seq(encode([Metric("pressure", "float", 1.0, 0)], 0, typed=True), 3)
@@ -235,7 +235,11 @@ def test_text_from_the_broker_cannot_steer_a_terminal_or_become_a_script():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_no_damaged_message_stops_the_list(tmp_path, dialect, seed):
-    chance, fleet, fan = random.Random(seed), Fleet("fanwatch", "fanwatch"), Link(tmp_path, dialect=dialect)
+    chance, fleet, fan = (
+        random.Random(seed),
+        Fleet("fanwatch", "fanwatch"),
+        MemoryLink(tmp_path, dialect=dialect),
+    )
     fan.alarm("ball")
     fan.publish(snapshot(), sensors=SENSORS)
     fan.run(3)

@@ -20,13 +20,16 @@ def ip(*commands):
 def fan(folder):
     print("ready", flush=True)
     from edge.web.server import Page
-    from testbed.uplink import Fan, snapshot
+    from testbed.uplink import UplinkRig, snapshot
     from tests.fleet.rig import SENSORS
 
     url = input()
     ip("link set lo up", f"address add {FAN}/30 dev fan", "link set fan up")
     web = {"address": "0.0.0.0", "port": 0}
-    with closing(Fan(folder / "fan", url, name="north", web=web)) as north, closing(Page(north.context)):
+    with (
+        closing(UplinkRig(folder / "fan", url, name="north", web=web)) as north,
+        closing(Page(north.context)),
+    ):
         north.publish(snapshot(), sensors=SENSORS)
         sys.stdin.read()
 

@@ -4,7 +4,7 @@ import pytest
 
 from edge.shipped import FIRMWARE_CONFIG
 from testbed.plc_clients import mbpoll
-from testbed.rig import Run, quick_standin
+from testbed.rig import ScriptedDaemon, quick_standin
 
 
 @pytest.mark.parametrize(("name", "rpm"), [("a", 1480), ("b", 0)])
@@ -35,5 +35,5 @@ def test_each_fan_of_the_shipped_station_alarms_only_when_it_disobeys_or_runs_ho
 
     with quick_standin() as device:
         settings["daq"] |= {"standin_port": device.port, "settle_s": 0}
-        run = Run(settings)
+        run = ScriptedDaemon(settings)
         run.play(tmp_path, script())

@@ -12,7 +12,7 @@ import pytest
 from edge.errors import StateError
 from edge.store import control
 from hwsim.fan import SETTINGS, SimulatedFan
-from testbed.rig import Run, endless
+from testbed.rig import ScriptedDaemon, endless
 
 pytestmark = pytest.mark.skipif(not hasattr(socket, "AF_UNIX"), reason="needs Unix sockets")
 
@@ -42,7 +42,7 @@ def test_a_caller_that_says_nothing_is_dropped(tmp_path, monkeypatch):
 
 def test_a_daemon_with_no_socket_watches_and_says_so_in_health_and_in_the_list(tmp_path, fanwatch):
     (tmp_path / control.NAME).mkdir()
-    run = Run(SETTINGS)
+    run = ScriptedDaemon(SETTINGS)
 
     def script():
         yield lambda: run.context.health().status == "watching"

@@ -14,7 +14,7 @@ from edge.store import captures, history
 from edge.store.capture_request import CaptureOptions
 from edge.tags import Update, blank, tags_for
 from hwsim.fan import SETTINGS, SimulatedFan
-from testbed.rig import Run, endless
+from testbed.rig import ScriptedDaemon, endless
 
 RATE_HZ, START_S = 1000, 2e9
 STREAM = Stream(
@@ -65,7 +65,7 @@ def test_a_long_capture_that_cannot_be_written_is_a_problem(tmp_path):
 
 
 def test_the_command_records_while_the_daemon_watches(tmp_path, fanwatch):
-    run, folder, copy = Run(SETTINGS), tmp_path / "state", tmp_path / "copy.uff"
+    run, folder, copy = ScriptedDaemon(SETTINGS), tmp_path / "state", tmp_path / "copy.uff"
 
     def script():
         yield run.after(3)

@@ -152,7 +152,7 @@ def test_a_phase_that_moves_by_four_degrees_has_that_range_in_every_tier_and_plo
 
 def test_the_range_of_a_phase_that_release_0_2_stored_is_read_round_the_circle():
     stored = np.array([[[0.01, 1, 359.97, 60]], [[0.5, 359, 356, 60]]], np.float32)
-    trend = trends.Trend(60, np.array([0, 60]), [trends.Series("DE/order1_deg", None, "deg")], stored)
+    trend = trends.Trend(60, np.array([0, 60]), [trends.StoredSeries("DE/order1_deg", None, "deg")], stored)
     assert trend.thinned(1).numbers("DE/order1_deg")[0] == pytest.approx([-4, 0, 1, 120])
 
 

@@ -21,7 +21,7 @@ from edge.store.maintenance import read_log
 from edge.store.wear import StoredRecord
 from hwsim.fan import SETTINGS, SimulatedFan
 from testbed.mosquitto import wait_for
-from testbed.rig import Run, endless
+from testbed.rig import ScriptedDaemon, endless
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/alarms.db"))
 # The second capture begins while the fan is still healthy.
@@ -139,7 +139,7 @@ def test_an_upgrade_keeps_the_active_alarm_and_sends_only_what_was_unsent(
     unsent = [("outer_race", "updated")] if release.name == "0.2.0" else []
     unsent += [("blade_pass", change) for change in ("raised", "cleared", "acknowledged")]
     received = mosquitto.subscribe("+/+/alarms/+").messages
-    fan, run = SimulatedFan(3), Run(SETTINGS | {"name": "north", "mqtt": {"url": mosquitto.url}})
+    fan, run = SimulatedFan(3), ScriptedDaemon(SETTINGS | {"name": "north", "mqtt": {"url": mosquitto.url}})
     fan.set_fault("outer_race", 0.6)
 
     def script():
@@ -162,7 +162,7 @@ def test_an_upgrade_keeps_the_active_alarm_and_sends_only_what_was_unsent(
 def test_an_upgrade_keeps_the_baseline_the_running_hours_and_the_damage(version, tmp_path):
     """The fan had run for 193 s, of which 150 s were healthy. It now runs with its bearing as bad as ever."""
     folder = shutil.copytree(Path(__file__).parent / "upgrade" / version, tmp_path / "state")
-    fan, run = SimulatedFan(4), Run(SETTINGS | {"name": "north"})
+    fan, run = SimulatedFan(4), ScriptedDaemon(SETTINGS | {"name": "north"})
     fan.set_fault("outer_race", 0.6)
 
     def script():

@@ -1,7 +1,7 @@
 import pytest
 
 from edge.uplink import inflight, sender
-from testbed.uplink import Fan
+from testbed.uplink import UplinkRig
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def start(request, tmp_path, monkeypatch):
         monkeypatch.setattr(inflight, "READ_BACK_S", 0.5)
 
     def start(url, folder="state", **settings):
-        fans.append(Fan(tmp_path / folder, url, **{"protocol": protocol} | settings))
+        fans.append(UplinkRig(tmp_path / folder, url, **{"protocol": protocol} | settings))
         return fans[-1]
 
     yield start

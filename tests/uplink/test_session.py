@@ -11,14 +11,14 @@ import pytest
 from edge.status import Status
 from edge.uplink.sparkplug_b_pb2 import Payload
 from edge.uplink.states import TRANSITIONS, Event, SessionState
-from testbed.memory_link import Link
+from testbed.memory_link import MemoryLink
 from testbed.uplink import bodies, ids, metrics, on, past_gaps, snapshot
 
 
 @pytest.fixture
 def link(tmp_path):
     links = []
-    yield lambda **mqtt: links.append(Link(tmp_path, **mqtt)) or links[-1]
+    yield lambda **mqtt: links.append(MemoryLink(tmp_path, **mqtt)) or links[-1]
     for each in links:
         each.close()
 

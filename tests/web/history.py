@@ -17,7 +17,7 @@ from edge.store.archive import Archive
 from edge.store.captures import ROUTINE, Notes, Waveform
 from edge.store.database import Database
 from edge.store.journal import Journal
-from edge.store.maintenance import Entry, add_entry
+from edge.store.maintenance import LogEntry, add_entry
 from edge.store.trends import DAY_S
 from edge.tags import Snapshot, blank, tags_for
 from edge.web.waterfall import row_of
@@ -50,7 +50,7 @@ class History:
                 path = captures.path_for(folder, notes.utc_s, ROUTINE)
                 archive.add_capture(path, [Block(self._stream, 0, self._healthy)], notes.utc_s - 4, notes)
         for day, kind, text in ((-70, "greasing", "20 g"), (-50, "bearing_change", "<b>spalled race")):
-            add_entry(folder, Entry(self.now_s + day * DAY_S, kind, text, self.names[0], "fitter"))
+            add_entry(folder, LogEntry(self.now_s + day * DAY_S, kind, text, self.names[0], "fitter"))
         self._store_spectra()
 
     def _values(self, time_s):

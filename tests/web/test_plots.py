@@ -6,13 +6,13 @@ import pytest
 
 from edge.records import Channel, Line, Stream
 from edge.store.captures import Notes, Waveform
-from edge.store.spectra import Row
+from edge.store.spectra import SpectrumRow
 from edge.web import plots, signals
 from edge.web.choice import Choice
-from edge.web.parts import Checklist, Controls, Entry, Menu, Summary
+from edge.web.parts import Checklist, Controls, Menu, Summary, TextBox
 from edge.web.plots import Curve, Mark, ShadedBand
 from edge.web.report import Abnormal, Link, Section, Table, markup
-from edge.web.signals import Lines, Signal
+from edge.web.signals import MarkedLines, Signal
 from edge.web.waterfall import row_of, waterfalls
 
 RATE_HZ = 12_800
@@ -41,7 +41,7 @@ def test_text_stays_text_wherever_it_is_put():
     assert "<img" not in json.dumps([(figure.data, figure.layout) for figure in figures])
     cells = [text, Abnormal(text), Link(text, f'">{text}')]
     parts = [*figures, *cells[:2], {text: text}, Table([text] * 3, [cells], text), cells[2:]]
-    fields = [Entry(text, text, text, text), Menu(text, text, {text: text}, text)]
+    fields = [TextBox(text, text, text, text), Menu(text, text, {text: text}, text)]
     parts += [Summary(text, link=cells[2]), Controls([*fields, Checklist(text, text, {text: text}, [text])])]
     assert "<img" not in markup([Section(text, parts, text)])
 
@@ -72,7 +72,7 @@ def test_a_crowded_spectrum_labels_the_finding_first():
 
 @pytest.mark.parametrize(("unit", "m_s2"), [("g", 9.80665), ("m/s2", 1)])
 def test_a_tone_stands_at_its_marker_at_its_true_velocity(unit, m_s2):
-    velocity, _ = signals.spectra(Signal(tone(25), RATE_HZ, unit), Lines([Line("1×", 25, "velocity")]))
+    velocity, _ = signals.spectra(Signal(tone(25), RATE_HZ, unit), MarkedLines([Line("1×", 25, "velocity")]))
     hz, level = (values(velocity.data[0][axis]) for axis in "xy")
     assert hz[level.argmax()] == velocity.layout["shapes"][0]["x0"] == 25
     assert level.max() == pytest.approx(1000 * m_s2 / (2 * np.pi * 25) / np.sqrt(2), rel=1e-3)
@@ -80,7 +80,7 @@ def test_a_tone_stands_at_its_marker_at_its_true_velocity(unit, m_s2):
 
 def test_both_spectra_mark_the_bearing():
     markers = [Line("1×", 25, "velocity"), Line("1×", 25, "envelope"), Line("BPFO", 89, "envelope")]
-    for figure in signals.spectra(Signal(tone(25), RATE_HZ, "g"), Lines(markers)):
+    for figure in signals.spectra(Signal(tone(25), RATE_HZ, "g"), MarkedLines(markers)):
         assert [(each["text"], each["x"]) for each in figure.layout["annotations"]] == [
             ("1×", 25),
             ("BPFO", 89),
@@ -88,7 +88,7 @@ def test_both_spectra_mark_the_bearing():
 
 
 def test_a_signal_of_unknown_unit_is_not_called_mm_s():
-    figures = signals.channel_figures(Signal(tone(25), RATE_HZ, None), Lines())
+    figures = signals.channel_figures(Signal(tone(25), RATE_HZ, None), MarkedLines())
     assert "mm/s" not in json.dumps([figure.layout for figure in figures])
 
 
@@ -98,9 +98,9 @@ def test_a_signal_of_unknown_unit_is_not_called_mm_s():
 )
 def test_a_dead_short_or_absurd_signal_still_draws(samples):
     samples = np.array(samples, float)
-    figures = signals.channel_figures(Signal(samples, RATE_HZ, "g"), Lines())
+    figures = signals.channel_figures(Signal(samples, RATE_HZ, "g"), MarkedLines())
     waveform = Waveform(Stream(RATE_HZ, (Channel("DE", "g"),)), samples[None], 0, Notes(9, 4))
-    figures += waterfalls([row_of(waveform, "DE")], (0, 60), Lines(), [], Choice())
+    figures += waterfalls([row_of(waveform, "DE")], (0, 60), MarkedLines(), [], Choice())
     assert "NaN" not in json.dumps([(figure.data, figure.layout) for figure in figures])
 
 
@@ -111,7 +111,7 @@ def test_spectra_never_span_a_gap():
 
 
 def test_events_of_one_moment_share_a_label_on_the_waterfall():
-    row = Row("DE", 0, 4, 12_800, "g", "good", b"")
+    row = SpectrumRow("DE", 0, 4, 12_800, "g", "good", b"")
     events = [Mark(name, np.datetime64(at_s, "s")) for name, at_s in (("c", 200), ("a", 50), ("b", 51))]
-    figure, *_ = waterfalls([row], (0, 300), Lines(), events, Choice())
+    figure, *_ = waterfalls([row], (0, 300), MarkedLines(), events, Choice())
     assert [label["text"] for label in figure.layout["annotations"]] == ["a; b", "c"]

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from edge.store.archive import Archive
-from edge.store.maintenance import Entry, add_entry, read_log
+from edge.store.maintenance import LogEntry, add_entry, read_log
 from edge.tags import Snapshot, blank, tags_for
 from edge.web import repairs
 from edge.web.parts import Abnormal
@@ -26,7 +26,7 @@ def judged(folder, stretches, entries):
     with closing(Archive(folder, TAGS, 1e9)) as archive:
         archive.add_trends(snapshots)
     for time_s, kind in entries:
-        add_entry(folder, Entry(START_S + time_s, kind))
+        add_entry(folder, LogEntry(START_S + time_s, kind))
     trends = Trends(folder, Reference({"DE/velocity_mm_s": (4.5, 7.1, 9.0)}))
     (section,) = repairs.sections(trends, read_log(folder), ["DE"], (START_S, START_S + len(snapshots)))
     return section.parts[0]

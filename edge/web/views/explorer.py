@@ -11,7 +11,7 @@ from edge.tags import CHANNEL_TAGS, Tag, band_tags
 from edge.web.alarms import abnormal_alarms
 from edge.web.choice import SPANS_S, Choice
 from edge.web.figure import Range
-from edge.web.parts import Abnormal, Checklist, Controls, Entry, Link, Part, Section
+from edge.web.parts import Abnormal, Checklist, Controls, Link, Part, Section, TextBox
 from edge.web.trending import by_unit
 from edge.web.views.request import ViewRequest
 
@@ -34,7 +34,7 @@ def view(request: ViewRequest) -> list[Section]:
             Checklist("tag", "Values", titles, fields),
             Checklist("sensor", "Sensors", {name: name for name in request.live.setup.channels}, sensors),
             *choice.period_entries(request.now_s - SPANS_S[span]),
-            Entry("rpm", f"Only within {LIKE_SPEED:.0%} of, rpm", choice.text("rpm"), "any speed"),
+            TextBox("rpm", f"Only within {LIKE_SPEED:.0%} of, rpm", choice.text("rpm"), "any speed"),
         ]
     )
     buttons = [

@@ -41,7 +41,7 @@ def _plots(request: ViewRequest) -> list[Part]:
         doubt += " There is no room to save this signal, so it will be gone in a few seconds."
     # The spectra keep one order, so that a plot does not move when a finding comes or goes.
     spectra = sorted(
-        signals.spectra(signal, signals.Lines.of(notes, channel), None, choice), key=lambda f: f.title
+        signals.spectra(signal, signals.MarkedLines.of(notes, channel), None, choice), key=lambda f: f.title
     )
     return [
         f"{channel}: {len(signal.samples) / signal.rate_hz:.2g} s{speed}, up to {stamp(notes.utc_s)}.{doubt}",

@@ -7,12 +7,12 @@ from functools import lru_cache
 from edge.errors import FanwatchError
 from edge.store import captures, spectra
 from edge.store.captures import ROUTINE, Capture
-from edge.store.spectra import Row
+from edge.store.spectra import SpectrumRow
 from edge.web.alarms import abnormal_alarms
 from edge.web.choice import DAY_S, SPANS_S
 from edge.web.figure import Range
 from edge.web.parts import Abnormal, Controls, Menu, Part, Section
-from edge.web.signals import Lines
+from edge.web.signals import MarkedLines
 from edge.web.trend_marks import read_marks
 from edge.web.views.request import ViewRequest
 from edge.web.waterfall import LINES, row_of, waterfalls
@@ -48,7 +48,7 @@ def view(request: ViewRequest) -> list[Section]:
     if span == "fit" and not request.choice.has_period:
         period = max(period[0], min(rows[0].start_s, period[1] - 60)), period[1]
     reference = live.reference(request.update)
-    lines = Lines(reference.markers.get(channel, ()))
+    lines = MarkedLines(reference.markers.get(channel, ()))
     marks = read_marks(live.setup.folder, period).on([channel])[:MOST_MARKS]
     key = "Darker is stronger. Blue is a time without a spectrum."
     key += f" The markers are for {reference.rpm:,.0f} rpm." if reference.rpm and lines.markers else ""
@@ -60,7 +60,7 @@ def _fitting_s(request: ViewRequest) -> float:
     return max(1.5 * (request.now_s - max(onsets_s, default=request.now_s)) + 60, SHORTEST_S)
 
 
-def _routine_rows(request: ViewRequest, period: Range) -> list[Row]:
+def _routine_rows(request: ViewRequest, period: Range) -> list[SpectrumRow]:
     stored = captures.listed(request.live.setup.folder)
     routine = [each for each in stored if each.kind == ROUTINE and period[0] <= each.utc_s <= period[1]]
     step = -(-len(routine) // MOST_ROUTINE) or 1
@@ -73,5 +73,5 @@ def _routine_rows(request: ViewRequest, period: Range) -> list[Row]:
 
 
 @lru_cache(1024)
-def _routine_row(capture: Capture, channel: str) -> Row:
+def _routine_row(capture: Capture, channel: str) -> SpectrumRow:
     return row_of(captures.read(capture.path, [channel]), channel)
