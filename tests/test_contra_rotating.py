@@ -54,7 +54,7 @@ def test_a_further_rotor_keeps_the_limits_and_has_its_own_motor():
     second = config.of_rotor(1).machine
     assert (second.rpm, second.lowest_rpm, second.poles, second.pulses_per_turn) == (300, 150, None, 1)
     assert (second.power_kw, second.bearings_at()) == (250, config.machine.bearings_at())
-    assert config.analysis.frame_s == 6
+    assert config.analysis.frame_s == 8
 
 
 def test_every_live_input_delivers_both_tachometers():

@@ -96,7 +96,7 @@ def test_bad_files_are_reported_and_the_others_still_play(fanwatch, cwru, tmp_pa
 def test_frames_grow_for_the_slow_shaft_that_a_file_states(fanwatch, tmp_path):
     np.savez(tmp_path / "slow.npz", x=np.random.default_rng(0).normal(size=20 * 4000), fs=4000, rpm=180)
     frames = only("frame", fanwatch("replay", tmp_path / "slow.npz", *FAST))
-    assert frames[0]["time_s"] == pytest.approx(9)
+    assert frames[0]["time_s"] == pytest.approx(12)
 
 
 def test_a_dead_broker_stalls_nothing(fanwatch, cwru):
