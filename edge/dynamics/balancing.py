@@ -87,8 +87,13 @@ def degrees(vector: complex) -> float:
     return round(math.degrees(cmath.phase(vector)), 1) % 360
 
 
+def mass_in_words(weight_g: complex) -> str:
+    """With no thousands mark: `--weight` takes none, and in many countries 1,039 g is about one gram."""
+    return f"{number(abs(weight_g)).replace(',', '')} g"
+
+
 def in_words(weight_g: complex) -> str:
-    return f"{number(abs(weight_g))} g at {round(degrees(weight_g)) % 360}°"
+    return f"{mass_in_words(weight_g)} at {round(degrees(weight_g)) % 360}°"
 
 
 def usual_trial_g(rpm: float, rotor_kg: float, radius_m: float) -> float:
@@ -198,7 +203,7 @@ def _check_change(run: Run, start: Vectors, change: Vectors, errors: Samples, we
         raise RecordingError(
             f"{run.name}: the trial weight moved the 1× vector too little: by {share:.0%}, where"
             f" {LEAST_CHANGE:.0%} is needed. Check that it is on, or repeat the run with a heavier one, about"
-            f" {number(grams)} g, if the fan's maker allows that"
+            f" {mass_in_words(grams)}, if the fan's maker allows that"
         )
     if np.linalg.norm(change) < LEAST_ERRORS * np.linalg.norm(errors):
         raise RecordingError(

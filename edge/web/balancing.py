@@ -5,7 +5,14 @@ from collections.abc import Mapping, Sequence
 from edge.config import Config
 from edge.diagnose.limits import limits_of
 from edge.diagnose.scope import machine_at
-from edge.dynamics.balancing import Correction, degrees, in_words, split_between_blades, usual_trial_g
+from edge.dynamics.balancing import (
+    Correction,
+    degrees,
+    in_words,
+    mass_in_words,
+    split_between_blades,
+    usual_trial_g,
+)
 from edge.dynamics.runs import Run
 from edge.web.figure import GRID, Figure, Spec, new_layout, packed, text
 from edge.web.parts import Cell, Part, Section, Summary, Table
@@ -30,7 +37,7 @@ def is_as_new(run: Run, config: Config) -> bool:
 def trial_instructions(first: Run) -> list[str]:
     return [
         "Next: stop and lock out the fan, and fit a trial weight. At a radius of 1 m, a usual one is"
-        f" {number(usual_trial_g(first.rpm, rotor_kg=100, radius_m=1))} g for each 100 kg of rotor.",
+        f" {mass_in_words(usual_trial_g(first.rpm, rotor_kg=100, radius_m=1))} for each 100 kg of rotor.",
         "Then start the fan, and run this command with --weight GRAMS@DEGREES.",
     ]
 
@@ -41,7 +48,7 @@ def instructions(correction: Correction, after_trials: bool, config: Config) -> 
     lines = ["Take every trial weight off."] * after_trials
     lines += ["The 1× is within the as-new limit, so this trim may be left out."] * needless
     for plane, weight_g in enumerate(correction.weights_g, 1):
-        split = [f"{number(abs(part))} g on blade {n}" for n, part in on_blades(weight_g, run, config)]
+        split = [f"{mass_in_words(part)} on blade {n}" for n, part in on_blades(weight_g, run, config)]
         lines.append(
             f"Plane {plane}: add {in_words(weight_g)}" + f", or {' and '.join(split)}" * bool(split) + "."
         )

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -63,6 +64,11 @@ def test_the_published_two_plane_example_is_reproduced(balance):
     assert [each["mass_g"] for each in planes] == pytest.approx([1.979, 1.071], abs=0.005)
     assert [each["angle_deg"] for each in planes] == pytest.approx([236.2, 121.8], abs=0.2)
     assert planes[0]["channels"][0]["order1_mm_s"] == pytest.approx(170, rel=0.002)
+
+
+def test_a_heavy_weight_is_written_as_it_can_be_typed(balance):
+    shown = balance([steady("4@0"), steady("4@90")], "3000@30").out
+    assert re.search(r"add 21\d\d g at 75°, or 15\d\d g on blade 3", shown)
 
 
 def test_the_phase_is_the_one_that_is_published():
