@@ -36,7 +36,8 @@ def tags(
     if names := options.split_channels(channels):
         config = override(config, channels=[{"name": name} for name in names])
     if not config.channels:
-        print("No channels are configured, so their tags are missing; give --config.", file=sys.stderr)
+        advice = f"add [[channels]] to {config_file}" if config_file else "give --config"
+        print(f"No channels are configured, so their tags are missing; {advice}.", file=sys.stderr)
     names = tuple(sensor.name for sensor in config.channels)
     if config.modbus and (moved := ", ".join(displaced(config, names))):
         advice = "Add new channels at the end of the list, so that no address moves."

@@ -123,6 +123,13 @@ def test_a_word_without_a_code_is_missing_and_of_bad_quality():
         assert registers.read(point.quality_address, 1) == [QUALITIES.index(quality) + 1]
 
 
+def test_the_tag_list_says_how_to_get_the_tags_of_channels(fanwatch, tmp_path):
+    path = tmp_path / "fan.toml"
+    path.write_text('name = "north"')
+    assert "give --config" in fanwatch("tags").err
+    assert f"add [[channels]] to {path}" in fanwatch("tags", "--config", path).err
+
+
 def test_the_tag_list_has_the_map_with_its_codes(fanwatch):
     rows = {row["name"]: row for row in fanwatch("tags", "--channels", "DE", "--json").json}
     zone = rows["DE/zone"]
