@@ -27,6 +27,20 @@ def assumptions(config: Config) -> Iterator[CheckResult]:
             yield CheckResult("not named", "skipped", str(gap), gap.need.advice)
         else:
             yield CheckResult("left out", "ok", f"{gap}: {gap.need.advice}")
+    yield from _unreachable_inputs(config)
+
+
+def _unreachable_inputs(config: Config) -> Iterator[CheckResult]:
+    """A process value that the plant has no way to send leaves its checks unmade."""
+    writable = any(server and server.write for server in (config.modbus, config.opcua))
+    for each in config.process_inputs:
+        if each.topic and not config.mqtt.url:
+            yield CheckResult(
+                "process", "warning", f"{each.label} has a topic, but no broker", "set mqtt.url"
+            )
+        elif not each.topic and not writable:
+            advice = "give it a topic, or set write = true under [modbus] or [opcua]"
+            yield CheckResult("process", "warning", f"the plant has no way to send {each.label}", advice)
 
 
 def _by_sensor(config: Config, check: str, facts: Callable[[Sensor], list[str]]) -> Iterator[CheckResult]:

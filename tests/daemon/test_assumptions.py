@@ -20,6 +20,21 @@ def test_every_kind_with_a_rule_says_what_it_needs():
     assert {name for name, kind in KINDS.items() if kind.rule} <= NEEDS.keys() <= KINDS.keys()
 
 
+@pytest.mark.parametrize(
+    ("topic", "outputs", "warnings"),
+    [
+        (None, {}, ["the plant has no way to send flow_m3_s"]),
+        (None, {"modbus": {}, "mqtt": {"url": "mqtt://broker"}}, ["the plant has no way to send flow_m3_s"]),
+        (None, {"opcua": {"write": True}}, []),
+        ("plc/flow", {}, ["flow_m3_s has a topic, but no broker"]),
+        ("plc/flow", {"mqtt": {"url": "mqtt://broker"}}, []),
+    ],
+)
+def test_a_process_value_that_cannot_arrive_is_a_warning(topic, outputs, warnings):
+    settings = {"channels": [{"name": "DE"}], "process": [{"name": "flow_m3_s", "topic": topic}]}
+    assert lines(Config.model_validate(settings | outputs), "process") == warnings
+
+
 def test_limits_come_with_their_source_and_their_sensors():
     channels = [{"name": "A"}, {"name": "B"}, {"name": "C", "velocity_limits_mm_s": [2, 3, 4]}]
     shared, own = lines(described(channels, power_kw=1200, mounting="rigid"), "limits")
