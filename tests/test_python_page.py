@@ -1,9 +1,12 @@
+import json
 import os
 import pkgutil
 import re
+import subprocess
 import sysconfig
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -18,6 +21,10 @@ def test_the_examples_run_one_after_another(tmp_path, monkeypatch):
     assert names["result"].as_json()["findings"][0]["fault"] == "outer_race"
     assert names["here"].count("outer_race") > 25
     assert names["scores"][0].summary()["accuracy"] == 1
+    np.savez("new.npz", DE=names["samples"], rate_hz=12_000)
+    replay = ["fanwatch", "replay", "new.npz", "--model", "rig.onnx", "--speed", "max", "--json"]
+    events = map(json.loads, subprocess.check_output(replay).splitlines())
+    assert names["here"] == [event["fault"] for event in events if event["type"] == "window"]
 
 
 @pytest.mark.parametrize("page", ["python", "papers"])

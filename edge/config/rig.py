@@ -48,7 +48,7 @@ class Config(ConfigSection):
     state: Path | None = None
     """The state folder. By default systemd's, or the user's."""
     timezone: str = "UTC"
-    """How times are shown and typed, such as `Australia/Perth`. Stored and published times stay UTC."""
+    """How times are shown and typed, such as `Australia/Perth`."""
     machine: Machine = Field(default_factory=Machine)
     rotors: Annotated[tuple[Rotor, ...], Field(max_length=MAX_ROTORS - 1)] = ()
     channels: Annotated[tuple[Sensor, ...], Field(max_length=MAX_CHANNELS)] = ()

@@ -74,15 +74,15 @@ class Mqtt(ConfigSection):
     protocol: Annotated[Literal["5", "3.1.1"], BeforeValidator(str)] = "5"
     """The MQTT version."""
     topic_root: Annotated[Topic, AfterValidator(_levels)] = "fanwatch"
-    """JSON topics begin with this and the fan's name. A replay appends `-replay` to it."""
+    """JSON topics begin with this and the fan's name."""
     group: TopicName = "fanwatch"
-    """The Sparkplug group. A replay appends `-replay` to it."""
+    """The Sparkplug group."""
     primary_host: TopicName | None = None
     """The Sparkplug host application to wait for."""
     repeat_datatypes: bool = False
     """Repeat datatypes in Sparkplug data, for decoders that forget the birth."""
     client_id: TopicName | None = None
-    """By default the topic root and the fan's name. A replay adds a suffix of its own."""
+    """By default the topic root and the fan's name. Replays add a suffix."""
     username: Annotated[str, Field(min_length=1, max_length=256)] | None = None
     """The account to log in with."""
     password_file: Path | None = None
@@ -104,7 +104,7 @@ class Mqtt(ConfigSection):
     keepalive_s: Annotated[int, Field(ge=1, le=600)] = 10
     """A broker that is silent for this long is lost. It declares fanwatch dead after 1.5 times this."""
     buffer_mb: Annotated[float, Field(ge=0, le=100_000)] = 256
-    """Disk space for measurements while the broker is away. The oldest are dropped first."""
+    """Disk space for measurements while the broker is away. The oldest go first."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -34,7 +34,9 @@ def test_the_tables_are_complete():
 def test_the_manual_has_the_table_of_kinds():
     manual = (Path(__file__).parents[2] / "docs" / "alarms.md").read_text(encoding="utf-8")
     for k in KINDS.values():
-        assert f"| `{k.name}` | {k.priority} | {k.on_delay_s:g}, {k.off_delay_s:g} | {k.meaning} |" in manual
+        usual = (k.on_delay_s, k.off_delay_s) == (3, 5)
+        delays = "" if usual else f"{k.on_delay_s:g}, {k.off_delay_s:g} "
+        assert f"| `{k.name}` | {k.priority} | {delays}| {k.meaning} |" in manual
 
 
 @pytest.mark.parametrize(
