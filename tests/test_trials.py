@@ -3,6 +3,7 @@
 import pytest
 
 from edge.alarms.conditions import Conditions
+from edge.diagnose.speed import motor
 from hwsim.machine.drawing import draw_fan
 from hwsim.trials import episodes
 from hwsim.trials.healthy import healthy_trial
@@ -48,3 +49,20 @@ def test_a_trial_fails_on_a_monitor_that_says_nothing(monkeypatch):
     monkeypatch.setattr(episodes, "ALARMED_WITHIN_S", 1)
     episodes.fault(site := small_site(), "unbalance")
     assert [each.what for each in site.failures] == ["missed"]
+
+
+def test_broken_rotor_bars_keep_their_name_while_the_speed_moves():
+    site = Site(0, draw_fan(23, "contra_rotating", sensor_counts=[2]), 24, None)
+    site.expected = {"electrical", "velocity", "velocity_shutdown", "anomaly"}
+    site.machine.set_fault("broken_bars", 1.5)
+    assert site.go(60, lambda: "electrical" in site.active)
+    site.go(site.set_speed(0.8) + 10)
+    assert site.failures == [] and ("electrical", "cleared") not in [(e.kind, e.change) for e in site.changes]
+
+
+def test_belt_slip_does_not_clear_while_the_motors_speed_cannot_be_found(monkeypatch):
+    site = Site(0, draw_fan(1, "belt_driven", sensor_counts=[2]), 24, None)
+    site.machine.set_fault("belt_slip", 1)
+    assert site.go(60, lambda: "belt" in site.active)
+    monkeypatch.setattr(motor, "_behind_the_belts", lambda *_: None)
+    assert not site.go(50, lambda: "belt" not in site.active)

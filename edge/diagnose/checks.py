@@ -11,7 +11,7 @@ from edge.diagnose.sensors import CONDITIONS
 from edge.records import M_S2_PER_UNIT
 from edge.wording import words
 
-HEADER = ("check", "value", "unit", "usual", "baseline's limit", "fixed limit", "of its limit", "claimed by")
+HEADER = ("check", "value", "unit", "usual", "learnt limit", "fixed limit", "of its limit", "claimed by")
 LEGEND = (
     "A check is exceeded from 100 % of its nearer limit. If it stays exceeded, it alarms as the fault that"
     " claims it, or as an anomaly if nothing does. The depth at a defect's rate counts only if it has"

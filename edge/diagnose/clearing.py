@@ -40,7 +40,22 @@ def absent(sensor: Sensor) -> set[AlarmKey]:
     if is_reliable(sensor):
         cases |= {("physics", kind) for kind in (*_within_limits(sensor), *_absent_faults(sensor))}
         cases.update(_absent_anomalies(sensor))
-    return {(witness, kind) for witness, kind in cases if not is_too_slow(sensor, kind)}
+    return {
+        case for case in cases if not (is_too_slow(sensor, case[1]) or _is_over_its_margin(sensor, case[1]))
+    }
+
+
+def _is_over_its_margin(sensor: Sensor, kind: str) -> bool:
+    """Limits are wider at another speed or load. An alarm must still go back under the margin that raised it.
+
+    What is over the wider limit too has been judged by the rules.
+    """
+    margin = sensor.record.alarm_margins.get(kind)
+    check = sensor.checks.get(margin.feature) if margin and margin.feature not in sensor.claimed else None
+    if not (margin and check and check.growth) or check.exceeded:
+        return False
+    growth = min(check.growth * fading(sensor, kind), check.share_left or check.growth)
+    return growth >= DEADBAND * margin.growth
 
 
 def is_too_slow(sensor: Sensor, kind: str) -> bool:
@@ -87,7 +102,9 @@ def _absent_faults(sensor: Sensor) -> Iterator[str]:
     for kind, fault in faults().items():
         if fault.absent:
             yield from (each for each in fault.absent(sensor) if each == kind)
-        elif sensor.indicators.lines:
+        elif sensor.indicators.lines and (
+            kind not in sensor.record.by_occasional or fault.occasional in sensor.checks
+        ):
             groups = (sensor.groups.get(group, ()) for group in fault.clears_by or fault.groups)
             own = (each for group in groups for each in group if each.strength)
             gone = all(_is_small(sensor, kind, each) or _is_harmless(sensor, kind, each) for each in own)

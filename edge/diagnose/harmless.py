@@ -8,6 +8,7 @@ import numpy as np
 from edge.config.kinds import ROTOR_FAULTS
 from edge.diagnose.baseline.features import HIGH_OCTAVES_HZ, RATIO_MARGIN, WIDE, Feature
 from edge.diagnose.detect import DEADBAND, Check, check
+from edge.diagnose.faults.unbalance import MOVED, change_turns
 from edge.diagnose.indicators import ORDER1, VELOCITY, octaves
 from edge.diagnose.measure import FLOW
 from edge.diagnose.record import PLAIN_CHANGE
@@ -59,6 +60,10 @@ def twin(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:
         if may_be_a_twin(sensor, line.feature) and (beats or _is_off_its_order(sensor, line.feature)):
             sums = (each for each in sensor.features("overall") if each.row.quantity == "velocity")
             yield Claim("neighbour", sensor.name, frozenset([line.feature, *sums]))
+    moved = sensor.checks.get(MOVED)
+    small = moved and moved.exceeded and moved.value < NEIGHBOUR_SHARE * sensor.limits.mm_s.alarm
+    if small and not sensor.alarmed & ROTOR_FAULTS and change_turns(sensor):
+        yield Claim("neighbour", sensor.name, frozenset([MOVED]))
 
 
 def _is_off_its_order(sensor: Sensor, feature: Feature) -> bool:

@@ -67,7 +67,7 @@ def indicators(
         lines["subsynchronous"] = [velocity.subsynchronous_peak(train.shaft_hz)]
         taken = bins.taken[bins.taken < last]
         peaks[taken[taken < top]] = 0
-        banded[taken] = np.minimum(banded[taken], NOISE_TOP * floor[taken])
+        banded[taken] = np.minimum(banded[taken], NOISE_TOP * _floor_under(taken, floor, drift))
 
     values = _overall(channel, power) | channel.floors | octaves(channel, banded)
     if lines:
@@ -75,6 +75,12 @@ def indicators(
         values[SUBSYNCHRONOUS] *= lines["subsynchronous"][0].clear
         values[PEAKS] = velocity_of(channel, peaks)
     return Indicators({f: value for f, value in values.items() if value > 0}, lines, power, peaks, banded)
+
+
+def _floor_under(bins: np.ndarray, floor: Floats, drift: float) -> Floats:
+    """A line that a moving speed has spread lifts the floor too, so the floor is then read beside it."""
+    offsets = (-2 * FLOOR_BINS, 0, 2 * FLOOR_BINS) if drift else (0,)
+    return floor.take(np.add.outer(offsets, bins), mode="clip").min(axis=0)
 
 
 def octaves(channel: Measured, power: Floats) -> dict[Feature, float]:

@@ -10,6 +10,7 @@ from edge.diagnose.findings import Findings
 from edge.diagnose.indicators import VELOCITY
 from edge.diagnose.limits import SEVERITY_GROWTH, grade
 from edge.diagnose.passing import PASSING_S, RESONANCE_S, is_shaken, passing_cause
+from edge.diagnose.record import Margin
 from edge.diagnose.sensor import CONTRAST, Claim, Sensor
 from edge.diagnose.sensors import CONDITIONS
 from edge.diagnose.shaft_lines import DOMINANT
@@ -33,6 +34,7 @@ def latch(findings: Findings, sensor: Sensor, alarms: Sequence[Finding], may_cle
     ]
     _follow_damage(sensor, found, unseen)
     _follow_speeds(sensor, found)
+    _follow_margins(sensor)
     for alarm in unseen:
         gone.discard((alarm.witness, alarm.kind))
         found += _repeated(sensor, alarm)
@@ -101,7 +103,8 @@ def _claimed(sensor: Sensor, claim: Claim) -> Finding:
         defect = claim.match.defect if claim.match else None
         return replace(finding, estimated=bool(defect and defect.bearing.estimated), damage=True)
     others_mm_s = max((DOMINANT * sensor.velocity) ** 2 - together(claim.tones) ** 2, 0) ** 0.5
-    finding = finding if claim.tones else replace(finding, wait_s=PASSING_S)
+    # Soon after a start, a neighbour's speed may have been taken for the fan's.
+    finding = finding if claim.tones and sensor.speed.trusted else replace(finding, wait_s=PASSING_S)
     return _timed(sensor, finding, others_mm_s, _is_plain(claim.checks))
 
 
@@ -152,6 +155,21 @@ def _follow_speeds(sensor: Sensor, found: Sequence[Finding]) -> None:
     for each in found:
         if each.kind in MACHINE_FAULTS and not (each.damage or each.supports):
             record.note_speed(each.kind, sensor.speed.rpm)
+
+
+def _follow_margins(sensor: Sensor) -> None:
+    """Keep the margin that each alarm first passed. Damage has its own test of a repair."""
+    record = sensor.record
+    record.alarm_margins = {
+        kind: each for kind, each in record.alarm_margins.items() if kind in sensor.alarmed
+    }
+    own = (
+        each for each in sensor.claims if each.cause in MACHINE_FAULTS - DAMAGE_FAULTS and not each.supports
+    )
+    for kind, checks in (*((each.cause, each.checks) for each in own), ("anomaly", sensor.unexplained)):
+        for each in checks:
+            if each.feature.is_level and each.usual and each.usual_limit and each.value >= each.usual_limit:
+                record.alarm_margins.setdefault(kind, Margin(each.feature, each.usual_limit / each.usual))
 
 
 def _graded(sensor: Sensor, finding: Finding) -> Finding:

@@ -9,9 +9,9 @@ from edge.diagnose.entropy import Entropy
 from edge.diagnose.faults import faults
 from edge.diagnose.faults.bearing import share_of_the_alarmed
 from edge.diagnose.faults.stall import may_be_stalled
-from edge.diagnose.faults.unbalance import MOVED
 from edge.diagnose.frames import Frame
 from edge.diagnose.harmless import has_its_usual_levels
+from edge.diagnose.long_signal import LongSignal
 from edge.diagnose.measure import FLOW
 from edge.diagnose.passing import is_shaken_by_noise
 from edge.diagnose.record import FanRecord, Reading
@@ -26,7 +26,9 @@ _NOT_LEARNT = ("entropy", "contrast", "order1_moved", "pulsation")
 def add_to_averages(sensor: Sensor, frame: Frame) -> None:
     """Update the indicators that span several frames. Call it before the rules."""
     recent, once = sensor.record.recent, together(sensor.tones("order1"))
-    if sensor.train and sensor.train.pole_pass_hz:
+    if not sensor.speed.is_constant:
+        recent.long_signal = LongSignal()
+    elif sensor.train and sensor.train.pole_pass_hz:
         recent.long_signal.add(sensor.channel, frame.end_s)
     if once and sensor.speed.settled:
         recent.first_orders.append(once)
@@ -45,11 +47,16 @@ def note_frame(sensors: Sequence[Sensor], end_s: float) -> None:
             recent.latest.clear()
         elif sensor.velocity:
             recent.add(end_s, sensor.velocity, sensor.channel.envelope)
-        moved = any(each.feature == MOVED for claim in sensor.claims for each in claim.checks)
-        sensor.record.vector_moved = moved or (sensor.record.vector_moved and "unbalance" in sensor.alarmed)
+        sensor.record.by_occasional = _by_occasional(sensor)
         recent.own_causes = frozenset(claim.cause for claim in sensor.claims if not claim.supports)
         _note_peak(sensor)
         recent.least_shares = _least_shares(sensor, others)
+
+
+def _by_occasional(sensor: Sensor) -> list[str]:
+    causes = {(claim.cause, each.feature) for claim in sensor.claims for each in claim.checks}
+    kept = sensor.alarmed.intersection(sensor.record.by_occasional)
+    return [kind for kind, fault in faults().items() if kind in kept or (kind, fault.occasional) in causes]
 
 
 def _note_peak(sensor: Sensor) -> None:
@@ -105,6 +112,7 @@ def _calm(sensors: Sequence[Sensor], called_healthy: bool) -> list[Sensor]:
 
 def _touched(sensor: Sensor) -> set[Feature]:
     groups = {group for kind in sensor.alarmed & faults().keys() for group in faults()[kind].groups}
+    groups |= {each.feature.group for each in sensor.record.alarm_margins.values()}
     groups |= {"high"} if sensor.record.damage else set()
     touched = {*sensor.claimed, *(each.feature for each in sensor.unexplained), *sensor.features(*groups)}
     return touched | sensor.features("overall") if groups or sensor.unexplained else touched

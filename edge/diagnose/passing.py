@@ -85,7 +85,11 @@ def _is_struck(sensor: Sensor, high: bool, mm_s: float) -> bool:
         or moments.usual_kurtosis > UNEVEN_KURTOSIS
     )
     within = (channel.in_g(channel.scale * moments.peak) or 0) < BLOW_G
-    return uneven and within and (high or _in_lines(sensor) < mm_s)
+    return uneven and within and (high or (_in_lines(sensor) < mm_s and _shakes_no_more_than_a_blast(sensor)))
+
+
+def _shakes_no_more_than_a_blast(sensor: Sensor) -> bool:
+    return (sensor.channel.in_mm_s(sensor.velocity) or 0) <= BLAST_MM_S
 
 
 def _lasts_longer_than_a_blow(sensor: Sensor) -> bool:
@@ -97,8 +101,7 @@ def _lasts_longer_than_a_blow(sensor: Sensor) -> bool:
 
 def _in_a_blast(sensor: Sensor, high: bool, mm_s: float) -> bool:
     """A machine shakes in its own lines. A blast shakes at all low frequencies, and rattles above them."""
-    within = (sensor.channel.in_mm_s(sensor.velocity) or 0) <= BLAST_MM_S
-    return within and (is_shaken(sensor) if high else _in_lines(sensor) < mm_s)
+    return _shakes_no_more_than_a_blast(sensor) and (is_shaken(sensor) if high else _in_lines(sensor) < mm_s)
 
 
 def _in_lines(sensor: Sensor) -> float:

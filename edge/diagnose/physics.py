@@ -60,9 +60,8 @@ class Physics:
         self._bearings.search_next()
 
     def maintain(self, work: Maintenance, alarms: Sequence[Finding]) -> None:
-        self.record.reset(
-            work.work, work.channel, (each.channel for each in alarms if each.channel and each.damage)
-        )
+        loud = (each.channel for each in alarms if each.damage or each.kind == "lubrication")
+        self.record.reset(work.work, work.channel, filter(None, loud))
         self.search_next()
 
     def severity(self, kind: str) -> str | None:

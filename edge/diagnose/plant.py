@@ -1,7 +1,7 @@
 """What the plant says of the fan: its process values, and its bearings' heat."""
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from edge.config.process import OF_A_ROTOR
 from edge.diagnose.findings import Findings
 from edge.diagnose.frames import PlantValues
 from edge.diagnose.limits import limits_of
-from edge.diagnose.temperature import HEATING_C, TemperatureWatch
+from edge.diagnose.temperature import ProbeCheck, TemperatureWatch
 from edge.records import Assessment, ProcessName, ProcessValue
 
 JUDGED_EVERY_S = 1.0
@@ -29,7 +29,7 @@ class Plant:
         self.values = PlantValues()
         self._waiting: deque[ProcessValue] = deque(maxlen=MOST_WAITING)
         self._latest: dict[tuple[ProcessName, str | None], ProcessValue] = {}
-        self._believed: dict[str | None, ProcessValue] = {}
+        self._probes: dict[str | None, ProbeCheck] = defaultdict(ProbeCheck)
         self._temperatures: dict[str, TemperatureWatch] = {}
         self._time_s = self._judged_s = 0.0
         self._started_s: dict[str, float] = {}
@@ -38,22 +38,12 @@ class Plant:
         self.config, self._inputs = config, config.process_inputs
 
     def believed(self, value: ProcessValue) -> ProcessValue:
-        """The value, or one of bad quality. No housing cools in a step, so a probe that does has failed.
-
-        It is doubted until it is back. A step up is believed, as white metal can wipe in seconds.
-        """
-        last = self._believed.get(value.channel)
+        """The value, or one of bad quality if its probe has failed."""
         if value.name != "temperature_c" or value.value is None:
             return value
-        if (
-            last
-            and value.time_s - last.time_s <= last.valid_s
-            and value.value < (last.value or 0) - HEATING_C
-        ):
-            self._believed[value.channel] = replace(last, time_s=value.time_s)
-            return replace(value, value=None)
-        self._believed[value.channel] = value
-        return value
+        limit_c, _ = limits_of(self.config, value.channel or "").temperatures_c
+        believed = self._probes[value.channel].believes(value.value, value.time_s, value.valid_s, limit_c)
+        return value if believed else replace(value, value=None)
 
     def take(self, value: ProcessValue) -> None:
         self._waiting.append(self.believed(value))

@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from edge.diagnose.baseline.features import Feature, HealthyRange
-from edge.diagnose.baseline.law import OTHER_LOAD, Point
+from edge.diagnose.baseline.law import OTHER_LOAD, SAME_SPEED, STEEPEST_POWER, Point
 from edge.diagnose.baseline.learning import Baseline, Reference
 from edge.diagnose.bearings.running import RunningSpectrum
 from edge.diagnose.long_signal import LongSignal
@@ -48,12 +48,30 @@ class Reading(NamedTuple):
 class Repair:
     """Work that was logged, and is believed once the sensor has been within its limits for long enough.
 
-    `before` is the level that the work should lower, if it was in alarm.
+    `before` is the level that the work should lower, if it was in alarm. It was measured at `before_rpm`.
     """
 
     work: Work
     before: float | None = None
     checked_s: float = 0.0
+    before_rpm: float | None = None
+
+    def has_helped(self, channel: Measured, point: Point) -> bool:
+        """Whether the level has fallen by more than a lower speed explains."""
+        fading = min(point.speed_over(Point(self.before_rpm)), 1) ** STEEPEST_POWER
+        return PLAIN_CHANGE * _level(self.work, channel) < fading * (self.before or math.inf)
+
+    def can_be_checked(self, channel: Measured, point: Point) -> bool:
+        """On a slower fan, the old fault may be within the limits too."""
+        return point.speed_over(Point(self.before_rpm)) > 1 - SAME_SPEED or self.has_helped(channel, point)
+
+
+@dataclass(frozen=True)
+class Margin:
+    """The growth of a feature at which an alarm was raised."""
+
+    feature: Feature
+    growth: float
 
 
 @dataclass
@@ -95,10 +113,11 @@ class Recent:
     def beats(self) -> bool:
         """Whether the 1× line has fallen within the period of a slow beat.
 
-        A beat falls, but a fault's line does not.
+        A beat falls, but a fault's line does not. Its scatter before it grew is too small to count.
         """
-        peaks = accumulate(self.first_orders, max)
-        return any(peak > BEAT_DEPTH * size for peak, size in zip(peaks, self.first_orders, strict=True))
+        sizes = self.first_orders
+        falls = zip(accumulate(sizes, max), sizes, strict=True)
+        return any(peak - size > (BEAT_DEPTH - 1) * max(size, sizes[-1]) for peak, size in falls)
 
     def add_vector(self, vector: complex | None, span_s: float) -> None:
         """A twin's line turns against the pulse, so it averages out."""
@@ -128,18 +147,20 @@ class Recent:
 class SensorRecord:
     """`readings` lie the further apart the older they are, so that they reach back for years.
 
-    `alarm_rpm` has, for each alarm of the rotor, the highest speed at which it was found. Damage that
-    was `greased_over` is quieter without being repaired. `vector_moved` says what raised `unbalance`.
+    `alarm_rpm` has, for each alarm of the rotor, the highest speed at which it was found. `alarm_margins`
+    has the margin of each alarm that growth raised. Damage that was `greased_over` is quieter without
+    being repaired. `by_occasional` are the alarms that their fault's occasional indicator has raised.
     """
 
     unit: str
     readings: list[Reading] = field(default_factory=list)
     damage: DamageSize | None = None
     alarm_rpm: dict[str, float] = field(default_factory=dict)
+    alarm_margins: dict[str, Margin] = field(default_factory=dict)
     repairs: list[Repair] = field(default_factory=list)
     greased_h: float | None = None
     greased_over: bool = False
-    vector_moved: bool = False
+    by_occasional: list[str] = field(default_factory=list)
 
     @cached_property
     def recent(self) -> Recent:
@@ -154,11 +175,10 @@ class SensorRecord:
         if len(self.readings) > MOST_READINGS:
             self._thin(reading.running_h)
 
-    def allowing_for_repairs(self, reference: Reference, channel: Measured) -> Reference:
+    def allowing_for_repairs(self, reference: Reference, channel: Measured, point: Point) -> Reference:
         """A repaired part may be quieter or somewhat louder than the old one, but not as loud as before."""
         for repair in self.repairs:
-            fallen = PLAIN_CHANGE * _level(repair.work, channel) < (repair.before or math.inf)
-            louder = math.log(OTHER_LOAD) if fallen else 0
+            louder = math.log(OTHER_LOAD) if repair.has_helped(channel, point) else 0
             reference = {
                 feature: HealthyRange(band.low + math.log(LOST), band.mean, band.high + louder)
                 if feature.group in REPAIRED_GROUPS[repair.work]
@@ -214,7 +234,7 @@ class FanRecord:
         reference = self.learnt.reference(channel.subject, point)
         if not self.baseline.in_use:
             return {feature: band._replace(high=math.inf) for feature, band in reference.items()}
-        return self.of(channel).allowing_for_repairs(reference, channel)
+        return self.of(channel).allowing_for_repairs(reference, channel, point)
 
     def learn(
         self,
@@ -228,7 +248,8 @@ class FanRecord:
         record, skipped = self.of(channel), set() if self.baseline.trusts_all else set(touched)
         for repair in list(record.repairs):
             groups = REPAIRED_GROUPS[repair.work]
-            repair.checked_s = 0 if any(f.group in groups for f in skipped) else repair.checked_s + span_s
+            sound = repair.can_be_checked(channel, point) and not any(f.group in groups for f in skipped)
+            repair.checked_s = repair.checked_s + span_s if sound else 0
             skipped |= {feature for feature in values if feature.group in (*groups, "overall")}
             if repair.checked_s >= self.learnt.first_s:
                 record.repairs.remove(repair)
@@ -237,7 +258,7 @@ class FanRecord:
         self.learnt.learn(point, channel.subject, {f: values[f] for f in wanted if f not in skipped}, span_s)
 
     def reset(self, work: Work, channel: str | None, loud: Iterable[str]) -> None:
-        """Take note of work at one sensor, or on the whole fan. `loud` are those with an alarm of damage."""
+        """Take note of work at one sensor, or on the whole fan. `loud` are those whose bearing is in alarm."""
         named, in_alarm = channel and channel.casefold(), {name.casefold() for name in loud}
         for name in {*self.sensors, *self.learnt.sensor_names}:
             if named not in (None, name) and work != "balancing":
@@ -261,8 +282,13 @@ def _note(record: SensorRecord, work: Work, in_alarm: bool, running_h: float) ->
         record.greased_h, record.greased_over = running_h, record.damage is not None
     else:
         in_alarm = bool(record.alarm_rpm) if work == "balancing" else in_alarm
-        before = _level(work, record.readings[-1]) if in_alarm and record.readings else None
-        record.repairs = [*(each for each in record.repairs if each.work != work), Repair(work, before)]
+        last = record.readings[-1] if in_alarm and record.readings else None
+        repair = Repair(work, _level(work, last), before_rpm=last.rpm) if last else Repair(work)
+        record.repairs = [*(each for each in record.repairs if each.work != work), repair]
+        margins = record.alarm_margins.items()
+        record.alarm_margins = {
+            k: each for k, each in margins if each.feature.group not in REPAIRED_GROUPS[work]
+        }
     if work == "bearing_change":
         record.damage, record.greased_h, record.greased_over = None, None, False
     record.readings, record.recent = [], Recent()

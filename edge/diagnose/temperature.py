@@ -1,5 +1,6 @@
 """Bearing temperatures: too hot, or heating too fast."""
 
+import math
 from collections import deque
 
 from edge.diagnose.findings import Findings
@@ -16,6 +17,26 @@ WARM_UP_S = 3600.0
 """Convention. After a start, a bearing warms up by itself for this long."""
 LEVEL_S = 60.0
 """Derived: a bearing that heats at the limit rises by a whole degree in this time."""
+
+
+class ProbeCheck:
+    """Whether a probe can be believed. No housing cools in a step, so a probe that does has failed.
+
+    It is doubted until it is back, or reads over the limit. A step up is believed, as white metal can wipe in
+    seconds. But it may be a glitch, so for `LEVEL_S` the probe may return to its old level.
+    """
+
+    def __init__(self) -> None:
+        self._level_c, self._level_s, self._seen_s = 0.0, -math.inf, -math.inf
+
+    def believes(self, celsius: float, time_s: float, valid_s: float, limit_c: float) -> bool:
+        step_c = celsius - self._level_c if time_s - self._seen_s <= valid_s else 0.0
+        self._seen_s = time_s
+        if step_c < -HEATING_C and celsius < limit_c:
+            return False
+        if step_c <= HEATING_C or time_s - self._level_s > LEVEL_S:
+            self._level_c, self._level_s = celsius, time_s
+        return True
 
 
 class TemperatureWatch:

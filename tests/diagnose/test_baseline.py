@@ -145,9 +145,9 @@ def test_a_family_that_was_always_there_alarms_only_when_it_grows():
 
 
 def test_each_speed_has_its_own(site):
-    assert not found(site.hear(hiss(0.075), frames=7, rpm=1000))
+    assert not found(site.hear(hiss(0.058), frames=7, rpm=1000))
     assert [round(state.point.rpm) for state in site.baseline.states] == [1480, 1000]
-    assert not found(site.hear(hiss(0.075), rpm=1000)) and found(site.hear(hiss(0.075))) == {"anomaly"}
+    assert not found(site.hear(hiss(0.058), rpm=1000)) and found(site.hear(hiss(0.058))) == {"anomaly"}
 
 
 def test_a_channel_in_another_unit_is_not_compared_and_is_learnt_however_late(site):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from edge.diagnose.record import Recent
 from hwsim.fan import DESIGN
 from hwsim.machine import outside
 from hwsim.surroundings import sine, tone_g
@@ -171,3 +172,53 @@ def test_a_blade_pass_may_grow_as_much_as_the_flow_noise(flow, alarms):
     usual, run.fan.flow = run.levels().blade_pass_mm_s, flow
     run.fan.set_fault("blade_pass", 0.32)
     assert run.go(14).active == alarms and run.levels().blade_pass_mm_s > 3.5 * usual
+
+
+@pytest.mark.parametrize(("mm_s", "alarmed"), [(20, False), (60, True)])
+def test_shaking_that_also_knocks_has_the_ceiling_of_a_blast(mm_s, alarmed):
+    run = add(Run().go(8), tone(0.43 * DESIGN.rpm / 60, mm_s))
+    for _ in range(12):
+        run.fan.knock(30)
+        run.go(1)
+    assert ("velocity_shutdown" in run.active) == alarmed
+
+
+def test_one_calm_sensor_does_not_overrule_two_that_share_a_slope():
+    slope, names = outside.SkiSlope(np.random.default_rng(4), RATE_HZ), ("DE", "NDE", "motor")
+    run = Run().restart(names)
+    run.spoil = lambda samples: samples[[0, 1, 1]] + slope(np.zeros(RATE_HZ), None) * [[1], [0.8], [0]]
+    assert {"sensor", "velocity"} <= run.go(40).active
+
+
+def test_a_damaged_bearing_does_not_prove_that_its_slope_is_the_sensors():
+    run = Run()
+    run.fan.set_fault("outer_race", 0.3)
+    slope = outside.SkiSlope(np.random.default_rng(4), RATE_HZ)
+    run.go(10).spoil = lambda samples: samples + slope(np.zeros(RATE_HZ), None)
+    findings = run.go(36).pipeline.conditions.findings
+    assert {"outer_race", "sensor", "velocity"} <= {each.kind for each in findings if each.channel == "DE"}
+
+
+@pytest.mark.parametrize(("rpm_apart", "alarms"), [(0.3, set()), (0, {"unbalance"})])
+def test_a_small_change_of_the_vector_is_a_twins_only_while_it_turns(rpm_apart, alarms):
+    run, turns = learnt(tachometer=True), [0.0]
+
+    def spoil(samples):
+        pulses = np.flatnonzero(np.diff(samples[2]) > 0)
+        own = np.polyval(np.polyfit(pulses, np.arange(len(pulses)), 1), np.arange(RATE_HZ))
+        turns.append(turns[-1] + rpm_apart / 60)
+        samples[:2] += tone_g(2.6, DESIGN.rpm / 60) * sine(own + turns[-1] + 0.5)
+        return samples
+
+    run.spoil = spoil
+    assert run.go(70).active == alarms
+
+
+def test_the_scatter_of_a_small_line_is_no_beat_once_it_has_grown():
+    recent = Recent()
+    recent.first_orders.extend([0.6, 0.5, 0.62, 0.5])
+    assert recent.beats
+    recent.first_orders.append(2.6)
+    assert not recent.beats
+    recent.first_orders.append(2.0)
+    assert recent.beats

@@ -45,3 +45,13 @@ def test_new_limits_and_bearings_hold_from_the_next_frame():
     assert [found(physics.assess(machine.frame(end_s=4 + 2 * hop))) for hop in range(6)] == [{"anomaly"}] * 6
     physics.reconfigure(config(bearing="6205"))
     assert found(physics.assess(machine.frame(end_s=16))) == {"outer_race"}
+
+
+def test_a_blade_harmonic_that_a_moving_speed_spreads_stays_out_of_its_octave():
+    def octave_g(wander):
+        machine = Machine(2960, wander=wander).lines({17: 0.5, 34: 0.12})
+        frame = machine.frame(tachometer=1.0 * (machine.turns % 1 < 0.1))
+        (levels,) = machine.assess(frame=frame, blades=17).levels
+        return levels.checks.by_feature["octave", 2000].value
+
+    assert octave_g(0.003) == pytest.approx(octave_g(0), rel=0.2)

@@ -135,3 +135,18 @@ def test_a_reload_of_the_pulses_in_a_turn_keeps_the_model_at_work():
     run.pipeline.reconfigure(run.config.model_copy(update={"machine": machine}))
     run.go(3).fan.set_fault("outer_race")
     assert "model" in {each.witness for each in run.go(6).pipeline.conditions.findings}
+
+
+@pytest.mark.parametrize(
+    ("temperatures", "believed"),
+    [
+        ([55, 130, 55], True),
+        ([55, *[70] * 8, 55], False),
+        ([55, 0, 0, 0], False),
+        ([*[130] * 8, 105], True),
+    ],
+)
+def test_a_probe_may_step_down_only_after_a_glitch_or_to_a_hot_reading(temperatures, believed):
+    plant = Plant(Config(), ["DE"])
+    values = [ProcessValue(10 * step, "temperature_c", each, "DE") for step, each in enumerate(temperatures)]
+    assert ([plant.believed(each) for each in values][-1].value is not None) == believed

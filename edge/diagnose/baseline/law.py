@@ -1,8 +1,8 @@
 """How a healthy level may change with speed and load.
 
-A level grows with the square of speed as a rule, and with its cube at most. A slower fan need not be
-quieter. The limit at any speed is the lowest that this law allows from any speed that was learnt, so a
-fault cannot lift it by growing a little at each new speed.
+A level grows with the square of speed as a rule, and with its cube at most. A slower fan need not shake
+less, but its bearings are quieter. The limit at any speed is the lowest that this law allows from any speed
+that was learnt, so a fault cannot lift it by growing a little at each new speed.
 """
 
 import math
@@ -14,6 +14,8 @@ USUAL_POWER = 2.0
 """Derived: the forces of unbalance and of the air grow with the square of speed."""
 STEEPEST_POWER = 3.0
 """Derived: below the first resonance, the velocity from unbalance grows with the cube of speed."""
+LEAST_POWER = 0.5
+"""Convention. A bearing's noise falls with at least this power of the speed."""
 SAME_SPEED = 0.05
 """Convention. Within this share, vibration changes by far less than any margin."""
 OTHER_LOAD = 1.5
@@ -42,6 +44,9 @@ def moved(feature: Feature, band: HealthyRange, speed_ratio: float, other_load: 
     faster, slower = math.log(max(speed_ratio, 1)), math.log(min(speed_ratio, 1))
     room = other_load if feature.group == "high" else 2
     reach = max(band.high - band.mean, math.log(WIDE * feature.row.margin)) + room * math.log(OTHER_LOAD)
+    if feature.group == "high":
+        # What is left on a very slow fan is the sensor's own noise, so the limit stays over the usual level.
+        reach = max(reach + LEAST_POWER * slower, math.log(feature.row.margin))
     return HealthyRange(
         band.mean + STEEPEST_POWER * slower,
         band.mean + USUAL_POWER * faster,

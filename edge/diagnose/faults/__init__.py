@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from edge.config.kinds import KINDS
+from edge.diagnose.baseline.features import Feature
 from edge.diagnose.detect import Check
 from edge.diagnose.sensor import Rule, Sensor
 from edge.diagnose.tones import LineSet
@@ -16,7 +17,8 @@ class Fault(NamedTuple):
 
     The fault shows in `groups`. Its alarm clears when they are back to normal and it is `also_absent`, unless
     it alone knows which of its kinds are `absent`. `checks` are indicators that only this fault needs.
-    Where another fault may keep some of the groups high, the alarm `clears_by` the rest.
+    Where another fault may keep some of the groups high, the alarm `clears_by` the rest. An `occasional` indicator
+    cannot be read in every frame. An alarm that it raised clears only in a frame that has it.
     """
 
     rank: int
@@ -27,6 +29,7 @@ class Fault(NamedTuple):
     also_absent: Callable[[Sensor], object] = lambda _: True
     checks: Callable[[Sensor], Iterable[Check]] | None = None
     clears_by: tuple[str, ...] = ()
+    occasional: Feature | None = None
 
 
 @cache

@@ -44,10 +44,6 @@ def _is_sure(sensor: Sensor, ratio: float) -> bool:
     return speed.settled and bool(counted or is_the_fan) and is_the_motor
 
 
-def _could_show_slip(sensor: Sensor) -> bool:
-    return SLIP in sensor.checks or not (sensor.train and sensor.train.belt_slip)
-
-
 def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
     if not (sensor.train and sensor.train.belted) or _may_be_a_stall_cell(sensor):
         return
@@ -108,6 +104,4 @@ def _comes_through_the_belts(sensor: Sensor, others: Sequence[Sensor]) -> bool:
 
 
 BELT = LineSet("belt", lambda train: [order * (train.belt_hz or 0) for order in (1, 2, 3, 4)], 0.4)
-FAULT = Fault(
-    55, rule, ("belt", "belt_slip", "other_shafts"), (BELT,), also_absent=_could_show_slip, checks=checks
-)
+FAULT = Fault(55, rule, ("belt", "belt_slip", "other_shafts"), (BELT,), checks=checks, occasional=SLIP)

@@ -17,6 +17,8 @@ BEATS = 5
 """Derived: a spectrum must hold this many beats to separate a sideband from its line."""
 POLE_PASS_ERROR = 0.2
 """Derived: the slip is a small difference of two speeds, and moves with the load by this share."""
+BROKEN_BARS = ("order1", "order2", "peaks", "low", "bar_pass", "electrical")
+"""The groups that broken rotor bars raise."""
 
 
 def rule(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:
@@ -35,8 +37,11 @@ def rule(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:
             f"The 1× line throbs at the pole-pass rate, with sidebands of {share:.0%} of its size,"
             " as it does with broken rotor bars."
         )
-        groups = "order1", "order2", "peaks", "low", "bar_pass", "electrical"
-        yield sensor.claim("electrical", checks, *groups, tones=tuple(sensor.tones("order1")), signs=signs)
+        yield sensor.claim(
+            "electrical", checks, *BROKEN_BARS, tones=tuple(sensor.tones("order1")), signs=signs
+        )
+    elif not _has_stopped_throbbing(sensor):
+        yield sensor.claim("electrical", sensor.exceeding(*BROKEN_BARS), *BROKEN_BARS, supports=True)
 
 
 def _at_the_first_order(sensor: Sensor) -> tuple[Check, ...]:
@@ -92,8 +97,10 @@ def _has_stopped_throbbing(sensor: Sensor) -> bool:
     """A large 1× line is the motor's, until a long spectrum has shown that it has no sidebands."""
     train = sensor.train
     large = any(each.strength >= DEADBAND for each in sensor.groups.get("order1", ()))
-    if not (large and train and train.pole_pass_hz and "electrical" in sensor.alarmed):
+    if not (large and train and "electrical" in sensor.alarmed):
         return True
+    if not (train.pole_pass_hz and sensor.speed.is_constant):
+        return sensor.speed.is_constant
     seen = sensor.record.recent.long_signal.spectrum(BEATS / train.pole_pass_hz)
     return bool(seen) and _pole_pass_sidebands(sensor) < DEADBAND * SIDEBAND
 

@@ -10,6 +10,7 @@ from edge.diagnose.faults import Fault
 from edge.diagnose.faults.bearing import damage_claim
 from edge.diagnose.sensor import Claim, Sensor
 from edge.diagnose.shaft_lines import misaligned_orders, rattle
+from edge.diagnose.tones import together
 
 KNOCK_DEPTH = 0.5
 """Tuned. The depth of the envelope at 1×. Unbalance alone swells a bearing's noise by less."""
@@ -27,14 +28,16 @@ def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
     only_knocks = all(map(_hears_only_the_knock, every))
     checks = [each for each in sensor.exceeding("harmonics") if only_knocks or each.over_limit]
     if checks and (tones := rattle(sensor)):
-        claim = sensor.claim("looseness", checks, *GROUPS, tones=tones)
+        # The blade pass is one of the shaft's harmonics, so it grows with the row.
+        blades = ["blade_pass"] if sensor.size("blade_pass") < together(tones) else []
+        claim = sensor.claim("looseness", checks, *GROUPS, *blades, tones=tones)
         yield replace(
             claim, features=claim.features | (sensor.features("high") if sensor.hears_impacts else set())
         )
     elif sensor.hears_impacts and IMPACTS not in sensor.claimed and only_knocks:
         if any(map(misaligned_orders, every)):
             return
-        signs = "The impacts come once in each turn of the shaft."
+        signs = "The impacts come once in each turn of the shaft. If all is tight, check the inner race."
         yield damage_claim(sensor, "looseness", *GROUPS[1:], checks=[sensor.checks[IMPACTS]], signs=signs)
 
 

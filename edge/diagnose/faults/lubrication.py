@@ -27,7 +27,8 @@ def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
         yield damage_claim(
             sensor, "lubrication", checks=helped, signs="The grease has helped.", advice="Add no more."
         )
-    if not (checks and _has_the_signs(sensor) and _is_alone(sensor, others)):
+    damaged = any(each.housing == sensor.housing and each.alarmed & DAMAGE_FAULTS for each in others)
+    if damaged or not (checks and _has_the_signs(sensor) and _is_alone(sensor, others)):
         return
     if checking:
         signs = "Grease was logged, and it has not helped yet."

@@ -1,6 +1,7 @@
 """Unbalance: the 1× line dominates and turns with the shaft, or its vector has moved."""
 
 import cmath
+import math
 from collections.abc import Iterator, Sequence
 
 from edge.config.kinds import ROTOR_FAULTS
@@ -8,11 +9,14 @@ from edge.diagnose.baseline.features import Feature
 from edge.diagnose.detect import Check, check
 from edge.diagnose.faults import Fault
 from edge.diagnose.phases import FirstOrder
+from edge.diagnose.record import BEAT_S, VECTOR_S
 from edge.diagnose.sensor import Claim, Sensor
 from edge.diagnose.shaft_lines import first_order_dominates
 
 MOVED_SHARE = 0.25
 """Convention, after ISO 20816: a change by this share of the alarm limit is significant in any direction."""
+TURNING = math.atan(math.tau * VECTOR_S / BEAT_S) / 2
+"""Derived: half of the angle by which the mean vector lags behind the slowest twin's line."""
 MOVED, PARTS = Feature("order1_moved"), (Feature("vector", 0), Feature("vector", 1))
 OF_THE_MOTOR = "Check the motor's own fan, and its coupling half or pulley. Then balance the motor."
 
@@ -27,9 +31,20 @@ def checks(sensor: Sensor) -> Iterator[Check]:
         return
     yield from map(Check, PARTS, (vector.real, vector.imag))
     if all(part in sensor.reference and sensor.reference[part].settled for part in PARTS):
-        usual = complex(*(sensor.reference[part].mean for part in PARTS))
-        moved = min(abs(each - usual) for each in (vector, sensor.vector or vector))
+        moved = min(abs(each - _usual(sensor)) for each in (vector, sensor.vector or vector))
         yield check(MOVED, moved, None, MOVED_SHARE * sensor.limits.mm_s.alarm)
+
+
+def change_turns(sensor: Sensor) -> bool:
+    """Whether the change of the vector turns, as a twin's line does. Its mean then lags behind it."""
+    now, mean = sensor.vector, sensor.record.recent.vector
+    if now is None or mean is None:
+        return False
+    return abs(cmath.phase((now - _usual(sensor)) * (mean - _usual(sensor)).conjugate())) > TURNING
+
+
+def _usual(sensor: Sensor) -> complex:
+    return complex(*(sensor.reference[part].mean for part in PARTS))
 
 
 def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
@@ -43,10 +58,9 @@ def rule(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
         signs = _signs(FirstOrder(sensor, others))
         yield sensor.claim("unbalance", grown, "order1", tones=tones, signs=signs, advice=advice)
     elif _has_moved_alone(sensor, others) and (vector := sensor.record.recent.vector):
-        usual = complex(*(sensor.reference[part].mean for part in PARTS))
         signs = (
-            f"It was {_polar(usual)}, and is {_polar(vector)}. A weight may have moved, or a blade cracked."
-            f" {_signs(FirstOrder(sensor, others))}"
+            f"It was {_polar(_usual(sensor))}, and is {_polar(vector)}."
+            f" A weight may have moved, or a blade cracked. {_signs(FirstOrder(sensor, others))}"
         )
         yield sensor.claim("unbalance", [sensor.checks[MOVED]], "order1", signs=signs, advice=advice)
 
@@ -57,11 +71,6 @@ def _has_moved_alone(sensor: Sensor, others: Sequence[Sensor]) -> bool:
     return MOVED in (each.feature for each in sensor.unexplained) and not causes & ROTOR_FAULTS - {
         "unbalance"
     }
-
-
-def _could_show_its_vector(sensor: Sensor) -> bool:
-    """At another speed, or with no tachometer, a vector that has moved cannot be seen."""
-    return MOVED in sensor.checks or not sensor.record.vector_moved
 
 
 def _signs(first: FirstOrder) -> str:
@@ -83,4 +92,4 @@ def _polar(vector: complex) -> str:
     return f"{abs(vector):.1f} mm/s at {cmath.phase(vector) * 180 / cmath.pi % 360:.0f}°"
 
 
-FAULT = Fault(80, rule, ("order1",), also_absent=_could_show_its_vector, checks=checks)
+FAULT = Fault(80, rule, ("order1",), checks=checks, occasional=MOVED)

@@ -35,6 +35,7 @@ def ski_slope(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
     """A wet connector or an overloaded sensor makes the bias wander, so the spectrum rises towards 0 Hz.
 
     Every sensor drifts a little. Below the alarm limit that is harmless, and only the slope is left out.
+    A damaged bearing explains a slope only if it is over the acceleration limit, and so severe by itself.
     """
     if not sensor.unexplained or (slope := _slope(sensor)) is None:
         return
@@ -45,7 +46,8 @@ def ski_slope(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
     at_others = [
         velocity_of(each.channel, own) if (own := _slope(each)) is not None else 0 for each in others
     ]
-    certain = not harmless and (_alone(size, at_others) or bool(sensor.bearings and sensor.bearings.faults))
+    overloaded = sensor.bearings and sensor.bearings.faults and any(map(sensor.is_too_loud, sensor.checks))
+    certain = not harmless and (_alone(size, at_others) or bool(overloaded))
     power, step_hz = sensor.indicators.power, sensor.channel.spectrum.step_hz
     rest = np.where(power < PROMINENT * slope, np.float32(1e-6) * power, power - slope)
     rest[: int(LOWEST_HZ / step_hz)] = 0
@@ -135,11 +137,11 @@ def _lost_bands(sensor: Sensor, share: float) -> tuple[Check, ...]:
 
 
 def _alone(size: float, at_others: Sequence[float]) -> bool:
-    """Whether another sensor shows that the machine is calm.
+    """Whether there are other sensors, and all show that the machine is calm.
 
     Nothing else can prove that the sensor is at fault.
     """
-    return bool(at_others) and min(at_others) < SHARED * size
+    return bool(at_others) and max(at_others) < SHARED * size
 
 
 def _slope(sensor: Sensor) -> Floats | None:

@@ -36,13 +36,14 @@ class Speed:
     """`ramp` is -1 while the speed falls from frame to frame, 1 while it rises, and else 0.
 
     It is not `trusted` soon after a start, when a neighbour's lines are the plainer. Nor is it on a machine
-    that usually shows its speed and does not now.
+    that usually shows its speed and does not now. `step` is its change since the last frame, as a share.
     """
 
     state: FanState
     estimate: Estimate
     ramp: int = 0
     trusted: bool = True
+    step: float = 0.0
 
     @property
     def hz(self) -> float | None:
@@ -73,7 +74,7 @@ class Speed:
     @property
     def is_constant(self) -> bool:
         """Whether the speed was measured, and holds well enough to leave each line in its own bins."""
-        return self.measured and self.settled and self.estimate.drift < STEADY_DRIFT
+        return self.measured and self.settled and max(self.estimate.drift, 2 * abs(self.step)) < STEADY_DRIFT
 
     @property
     def warp(self) -> Samples | None:
@@ -292,7 +293,8 @@ class RunState:
             self._found.append(state == "steady")
         self._stopped_s = frame.end_s if state == "stopped" else self._stopped_s
         usual = state == "steady" or 2 * sum(self._found) <= len(self._found)
-        self.speed = Speed(state, estimate, signs.ramp, usual and frame.end_s - self._stopped_s > START_S)
+        trusted = usual and frame.end_s - self._stopped_s > START_S
+        self.speed = Speed(state, estimate, signs.ramp, trusted, step)
         self._moved_s = self._moved_s if self.speed.settled else frame.end_s
         return self.speed
 

@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 from edge.config import Config
+from edge.diagnose.baseline.law import LEAST_POWER
 from edge.diagnose.speed.noise import Noise
 from edge.diagnose.speed.search import (
     MISTAKEN,
@@ -22,8 +23,6 @@ from edge.dsp.shaft import Comb
 
 REMEMBERED_S = 120.0
 """Convention. The last speed guides the search for this long, while a ramp or a blast hides the lines."""
-LEAST_POWER = 0.5
-"""Convention. A bearing's noise falls with at least this power of the speed."""
 NOISE_ERROR = 1.5
 """Derived: a fan that has half of its usual noise at some speed is under this ratio faster than it sounds."""
 SLOWED_LEVEL = 0.85
