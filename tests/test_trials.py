@@ -61,7 +61,7 @@ def test_broken_rotor_bars_keep_their_name_while_the_speed_moves():
 
 
 def test_belt_slip_does_not_clear_while_the_motors_speed_cannot_be_found(monkeypatch):
-    site = Site(0, draw_fan(1, "belt_driven", sensor_counts=[2]), 24, None)
+    site = Site(0, draw_fan(3, "belt_driven", sensor_counts=[2]), 24, None)
     site.machine.set_fault("belt_slip", 1)
     assert site.go(60, lambda: "belt" in site.active)
     monkeypatch.setattr(motor, "_behind_the_belts", lambda *_: None)

@@ -258,7 +258,7 @@ class FanRecord:
         self.learnt.learn(point, channel.subject, {f: values[f] for f in wanted if f not in skipped}, span_s)
 
     def reset(self, work: Work, channel: str | None, loud: Iterable[str]) -> None:
-        """Take note of work at one sensor, or on the whole fan. `loud` are those whose bearing is in alarm."""
+        """Take note of work at one sensor, or on the whole fan. The `loud` ones have a bearing in alarm."""
         named, in_alarm = channel and channel.casefold(), {name.casefold() for name in loud}
         for name in {*self.sensors, *self.learnt.sensor_names}:
             if named not in (None, name) and work != "balancing":

@@ -17,8 +17,8 @@ class Fault(NamedTuple):
 
     The fault shows in `groups`. Its alarm clears when they are back to normal and it is `also_absent`, unless
     it alone knows which of its kinds are `absent`. `checks` are indicators that only this fault needs.
-    Where another fault may keep some of the groups high, the alarm `clears_by` the rest. An `occasional` indicator
-    cannot be read in every frame. An alarm that it raised clears only in a frame that has it.
+    Where another fault may keep some of the groups high, the alarm `clears_by` the rest.
+    An `occasional` indicator cannot be read in every frame. An alarm that it raised needs it to clear.
     """
 
     rank: int

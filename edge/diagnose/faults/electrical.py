@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from edge.diagnose.baseline.law import SAME_SPEED
 from edge.diagnose.detect import DEADBAND, Check
 from edge.diagnose.faults import Fault
 from edge.diagnose.indicators import velocity_of
@@ -42,6 +43,15 @@ def rule(sensor: Sensor, _others: Sequence[Sensor]) -> Iterator[Claim]:
         )
     elif not _has_stopped_throbbing(sensor):
         yield sensor.claim("electrical", sensor.exceeding(*BROKEN_BARS), *BROKEN_BARS, supports=True)
+    elif checks := _hidden_in_a_harmonic(sensor):
+        yield sensor.claim("electrical", checks, "order2", "harmonics", supports=True)
+
+
+def _hidden_in_a_harmonic(sensor: Sensor) -> tuple[Check, ...]:
+    """A slower motor slips less, so the line at twice the supply's frequency may merge with a harmonic."""
+    found_rpm = sensor.record.alarm_rpm.get("electrical", 0) * ("electrical" in sensor.alarmed)
+    slower = (sensor.speed.rpm or found_rpm) < (1 - SAME_SPEED) * found_rpm
+    return sensor.exceeding("order2", "harmonics") if slower else ()
 
 
 def _at_the_first_order(sensor: Sensor) -> tuple[Check, ...]:
@@ -122,6 +132,6 @@ FAULT = Fault(
     rule,
     ("electrical", "bar_pass", "order1"),
     LINES,
-    also_absent=_has_stopped_throbbing,
+    also_absent=lambda sensor: all(claim.cause != "electrical" for claim in sensor.claims),
     clears_by=("electrical", "bar_pass"),
 )

@@ -15,7 +15,7 @@ from edge.diagnose.baseline.features import Feature
 from edge.diagnose.drivetrain import supplies_hz
 from edge.diagnose.measure import Measured
 from edge.diagnose.speed.noise import INTACT, LOST, Noise
-from edge.diagnose.speed.search import FEWEST_TURNS, ON_A_DRIVE, PLAIN_SHAFT
+from edge.diagnose.speed.search import FEWEST_TURNS, ON_A_DRIVE, PLAIN_SHAFT, is_same_speed
 from edge.diagnose.speed.tracking import Tracker
 from edge.diagnose.tones import PROMINENT
 from edge.dsp.shaft import Rotation, between_bins, from_harmonic
@@ -71,11 +71,21 @@ def blade_passes(config: Config, tracker: Tracker, expected_hz: float) -> BladeP
     heights = _heights(noise.channels, rotors)
     candidates = [_own(_candidates(noise.channels, heights, each, rotors), each, supplies) for each in rotors]
     shafts_hz = {each.shaft_hz for found in candidates for each in found if each.shaft_height >= PLAIN_SHAFT}
-    candidates[0] = [each for each in candidates[0] if each.expected or tracker.may_turn_at(each.shaft_hz)]
-    own, *others = (
-        _likeliest(found, rotor, shafts_hz) for found, rotor in zip(candidates, rotors, strict=True)
+    others = [
+        _likeliest(found, rotor, shafts_hz) for found, rotor in zip(candidates[1:], rotors[1:], strict=True)
+    ]
+    possible = [each for each in candidates[0] if _is_possible(each, others, tracker)]
+    return _compared(_likeliest(possible, rotors[0], shafts_hz), others, noise)
+
+
+def _is_possible(line: BladePass, others: Sequence[BladePass | None], tracker: Tracker) -> bool:
+    """Rotors mostly run at one speed, so another's speed is possible even if the last one was mistaken."""
+    alike = any(each and is_same_speed(line.shaft_hz, each.shaft_hz) for each in others)
+    return (
+        line.expected
+        or tracker.may_turn_at(line.shaft_hz)
+        or (alike and tracker.noise.is_intact(line.shaft_hz))
     )
-    return _compared(own, others, noise)
 
 
 def _compared(own: BladePass | None, others: Sequence[BladePass | None], noise: Noise) -> BladePasses:

@@ -95,8 +95,14 @@ class Noise:
         return ratio.mean >= INTACT if ratio else not self.faint
 
     def speed_hz(self, full_hz: float) -> float | None:
-        """A rough speed, from the slowest one that was learnt. `full_hz` stands in for an unknown one."""
-        for state in sorted(self._baseline.states, key=lambda state: state.point.rpm or math.inf):
+        """A rough speed, from the slowest one that was learnt. `full_hz` stands in for an unknown one.
+
+        A speed that was learnt for only a few seconds may be a mistake, so it counts last.
+        """
+        first_s = self._baseline.first_s
+        for state in sorted(
+            self._baseline.states, key=lambda s: (s.seconds < first_s, s.point.rpm or math.inf)
+        ):
             shares = (_speed_share(each, state.subjects.get(each.subject, {})) for each in self.channels)
             if share := max(shares, default=0):
                 return (state.point.rpm or 60 * full_hz) / 60 * share

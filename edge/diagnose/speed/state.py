@@ -210,7 +210,8 @@ def _has_not_started(signs: Signs) -> str | None:
     """Knocks, blasts and neighbours shake a fan at rest, but do not bring back its bearings' noise."""
     if signs.counted or (signs.commanded_hz and signs.commanded_hz < signs.lowest_hz):
         return None
-    if _sounds_like_running(signs):
+    knocked = any(each.moments.knocked for each in signs.noise.channels) and not signs.commanded_hz
+    if _sounds_like_running(signs) and not knocked:
         return None
     return "The noise of running has not come back since the fan stopped."
 
@@ -225,7 +226,7 @@ def _sounds_like_running(signs: Signs) -> bool:
     if louder and signs.resting_level:
         return signs.ratio.mean >= RESTARTED * LOST
     # The second harmonic of a fan that only windmills may be mistaken for its speed.
-    return signs.ratio.mean >= INTACT and bool(signs.commanded_hz or RESTARTED * rough_hz >= signs.least_hz)
+    return signs.ratio.mean >= INTACT and bool(signs.commanded_hz or rough_hz >= RESTARTED * signs.least_hz)
 
 
 def _changes_speed(signs: Signs) -> bool:
