@@ -9,10 +9,10 @@ from edge.config.kinds import ROTOR_FAULTS
 from edge.diagnose.baseline.features import HIGH_OCTAVES_HZ, RATIO_MARGIN, WIDE, Feature
 from edge.diagnose.detect import DEADBAND, Check, check
 from edge.diagnose.faults.unbalance import MOVED, change_turns
-from edge.diagnose.indicators import ORDER1, VELOCITY, octaves
+from edge.diagnose.indicators import ORDER1, SUBSYNCHRONOUS, VELOCITY, octaves
 from edge.diagnose.measure import FLOW
 from edge.diagnose.record import PLAIN_CHANGE
-from edge.diagnose.sensor import NEIGHBOUR_SHARE, Claim, Sensor
+from edge.diagnose.sensor import MATERIAL, NEIGHBOUR_SHARE, Claim, Sensor
 from edge.diagnose.shaft_lines import OWN_GROUPS
 from edge.diagnose.tones import PROMINENT, together
 from edge.dsp.spectra import HANN_BINS, Floats, noise_floor
@@ -150,9 +150,15 @@ STEADY_CAUSES = (neighbour, load, smeared_lines, loud_when_healthy)
 
 
 def has_its_usual_levels(sensor: Sensor) -> bool:
+    """Whether its main levels are as they were learnt, and no neighbour's lines have come or gone."""
     measures = "flow", "velocity", "acceleration", "high_floor"
     ratios = (each.growth or 1 for each in sensor.checks.values() if each.feature.measure in measures)
-    return all(1 / SAME_LEVEL < ratio < SAME_LEVEL for ratio in ratios)
+    lines = (each for group in ("peaks", "harmonics") for each in sensor.groups.get(group, ()))
+    change = sum(
+        each.value**2 - each.usual**2 for each in lines if each.usual and each.feature != SUBSYNCHRONOUS
+    )
+    same_lines = abs(change) <= (MATERIAL * sensor.velocity) ** 2
+    return same_lines and all(1 / SAME_LEVEL < ratio < SAME_LEVEL for ratio in ratios)
 
 
 def _without_tones(power: Floats) -> Floats:

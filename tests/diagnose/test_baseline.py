@@ -171,3 +171,10 @@ def test_a_few_quiet_seconds_at_one_speed_do_not_lower_the_limits_at_another():
             baseline.learn(Point(rpm), subject, {octave: level}, 2)
     for rpm in (1480, 1200):
         assert not check(octave, 1.0, baseline.reference(subject, Point(rpm))[octave]).exceeded
+
+
+@pytest.mark.parametrize(("mm_s", "alarms"), [(0.3, {"anomaly"}), (0.6, set())])
+def test_a_neighbours_line_explains_a_change_of_entropy_once_it_is_a_real_part_of_the_velocity(
+    site, mm_s, alarms
+):
+    assert found(site.hear(lambda machine: machine.hum(35, mm_s), entropy=4.6)) == alarms
