@@ -102,14 +102,17 @@ def _absent_faults(sensor: Sensor) -> Iterator[str]:
     for kind, fault in faults().items():
         if fault.absent:
             yield from (each for each in fault.absent(sensor) if each == kind)
-        elif sensor.indicators.lines and (
-            kind not in sensor.record.by_occasional or fault.occasional in sensor.checks
-        ):
+        elif _could_be_seen(sensor, kind):
             groups = (sensor.groups.get(group, ()) for group in fault.clears_by or fault.groups)
             own = (each for group in groups for each in group if each.strength)
             gone = all(_is_small(sensor, kind, each) or _is_harmless(sensor, kind, each) for each in own)
             if gone and fault.also_absent(sensor):
                 yield kind
+
+
+def _could_be_seen(sensor: Sensor, kind: str) -> bool:
+    needed = faults()[kind].occasional if kind in sensor.record.by_occasional else None
+    return bool(sensor.indicators.lines) and (needed is None or needed in sensor.checks)
 
 
 def _is_harmless(sensor: Sensor, kind: str, check: Check) -> bool:

@@ -35,7 +35,6 @@ def ski_slope(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
     """A wet connector or an overloaded sensor makes the bias wander, so the spectrum rises towards 0 Hz.
 
     Every sensor drifts a little. Below the alarm limit that is harmless, and only the slope is left out.
-    A damaged bearing explains a slope only if it is over the acceleration limit, and so severe by itself.
     """
     if not sensor.unexplained or (slope := _slope(sensor)) is None:
         return
@@ -46,8 +45,7 @@ def ski_slope(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
     at_others = [
         velocity_of(each.channel, own) if (own := _slope(each)) is not None else 0 for each in others
     ]
-    overloaded = sensor.bearings and sensor.bearings.faults and any(map(sensor.is_too_loud, sensor.checks))
-    certain = not harmless and (_alone(size, at_others) or bool(overloaded))
+    certain = not harmless and (_alone(size, at_others) or _is_overloaded(sensor))
     power, step_hz = sensor.indicators.power, sensor.channel.spectrum.step_hz
     rest = np.where(power < PROMINENT * slope, np.float32(1e-6) * power, power - slope)
     rest[: int(LOWEST_HZ / step_hz)] = 0
@@ -64,6 +62,11 @@ def ski_slope(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
         rest=rest if certain else None,
         in_doubt=not certain,
     )
+
+
+def _is_overloaded(sensor: Sensor) -> bool:
+    """A damaged bearing explains a slope only if it is over the acceleration limit, and so severe anyway."""
+    return bool(sensor.bearings and sensor.bearings.faults) and any(map(sensor.is_too_loud, sensor.checks))
 
 
 def hum(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
