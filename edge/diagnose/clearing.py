@@ -60,7 +60,8 @@ def _is_over_its_margin(sensor: Sensor, kind: str) -> bool:
 
 def is_too_slow(sensor: Sensor, kind: str) -> bool:
     """No law says how some kinds fade with speed, so they need nearly the speed at which they were found."""
-    found_rpm = sensor.record.alarm_rpm.get(kind, 0) if kind in ("anomaly", "lubrication", "band") else 0
+    has_no_law = kind in ("anomaly", "lubrication", "band", "electrical")
+    found_rpm = sensor.record.alarm_rpm.get(kind, 0) if has_no_law else 0
     return (sensor.speed.rpm or found_rpm) < damage.SLOWEST_REPAIR * found_rpm
 
 

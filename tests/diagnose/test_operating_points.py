@@ -58,3 +58,9 @@ def test_grease_is_not_advised_at_any_sensor_of_a_damaged_bearing():
     hiss = Machine(rate_hz=12_001, seconds=1, noise_g=0.4, shaft_lines=False).samples
     run.spoil = lambda samples: samples + [[0], [1]] * (hiss[1:] - hiss[:-1])
     assert run.go(14).active == {"outer_race", "anomaly"}
+
+
+def test_grease_is_not_advised_for_a_broken_cage_in_a_bearing_that_was_not_described():
+    run = grown("cage", 1.5, channels=[{"name": "DE"}, {"name": "NDE"}])
+    run.fan.set_fault("roughness", 0.12)
+    assert run.go(34).active == {"anomaly"}

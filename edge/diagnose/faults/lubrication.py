@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from edge.config.kinds import DAMAGE_FAULTS
 from edge.diagnose.baseline.features import BEARING_OCTAVES_HZ, RATIO_MARGIN
 from edge.diagnose.baseline.learning import FIRST_S
-from edge.diagnose.bearings.rules import DEFECT_DEPTH
-from edge.diagnose.bearings.verdict import FAINT
+from edge.diagnose.bearings.rules import DEFECT_DEPTH, IN_STEP_DEPTH
+from edge.diagnose.bearings.verdict import FAINT, Verdict
 from edge.diagnose.detect import DEADBAND, Check
 from edge.diagnose.faults import Fault
 from edge.diagnose.faults.bearing import damage_claim
@@ -63,10 +63,15 @@ def _has_the_signs(sensor: Sensor) -> bool:
         return False
     if "lubrication" in sensor.alarmed:  # a faint family comes and goes, and must not make it damage for good
         return not verdict.faults
-    deepest = max(verdict.depths.values(), default=0)
-    repeats = deepest >= DEFECT_DEPTH or any(match.strength >= FAINT for match in verdict.matches)
     raised = sensor.features("high").union(each.feature for each in sensor.exceeding("flow"))
-    return not repeats and _rises_to_the_top([sensor.checks[feature] for feature in raised])
+    return not _repeats(verdict) and _rises_to_the_top([sensor.checks[feature] for feature in raised])
+
+
+def _repeats(verdict: Verdict) -> bool:
+    """A line that only impacts can make counts at any rate, as the bearing's own rates may not be known."""
+    at_a_defect = max(verdict.depths.values(), default=0) >= DEFECT_DEPTH
+    anywhere = verdict.lines.depth.max(initial=0) > IN_STEP_DEPTH
+    return bool(at_a_defect or anywhere) or any(match.strength >= FAINT for match in verdict.matches)
 
 
 def _rises_to_the_top(checks: Sequence[Check]) -> bool:
