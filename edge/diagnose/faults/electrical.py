@@ -55,7 +55,10 @@ def _hidden_in_a_harmonic(sensor: Sensor) -> tuple[Check, ...]:
 
 
 def _at_the_first_order(sensor: Sensor) -> tuple[Check, ...]:
-    """What has grown and could be the 1× line or its sidebands. A line elsewhere is not."""
+    """What has grown and could be the 1× line or its sidebands.
+
+    A line elsewhere is not. Nor is one that is larger than the 1× line, as a throb cannot make it.
+    """
     if not (checks := sensor.exceeding("order1", "peaks")) or not (
         sensor.train and sensor.train.pole_pass_hz
     ):
@@ -63,7 +66,10 @@ def _at_the_first_order(sensor: Sensor) -> tuple[Check, ...]:
     peaks, step_hz = sensor.indicators.peaks, sensor.channel.spectrum.step_hz
     near = abs(np.arange(len(peaks)) * step_hz - sensor.shaft_hz) < 3 * (sensor.train.pole_pass_hz + step_hz)
     beside = velocity_of(sensor.channel, peaks * near)
-    return tuple(each for each in checks if each.feature.group == "order1" or beside > DOMINANT * each.value)
+    once = together(sensor.tones("order1"))
+    return tuple(
+        each for each in checks if each.feature.group == "order1" or DOMINANT * each.value < beside < once
+    )
 
 
 def _twice_the_supply(sensor: Sensor) -> Tone | None:
