@@ -8,7 +8,7 @@ from edge.diagnose.baseline.features import WIDE
 from edge.diagnose.baseline.law import STEEPEST_POWER
 from edge.diagnose.detect import DEADBAND, Check
 from edge.diagnose.faults import faults
-from edge.diagnose.indicators import VELOCITY
+from edge.diagnose.indicators import PEAKS, VELOCITY
 from edge.diagnose.sensor import NEIGHBOUR_SHARE, Sensor
 from edge.diagnose.sensors import CONDITIONS
 from edge.diagnose.sensors.signs import hears_again, is_intact
@@ -113,7 +113,14 @@ def _absent_faults(sensor: Sensor) -> Iterator[str]:
 
 def _could_be_seen(sensor: Sensor, kind: str) -> bool:
     needed = faults()[kind].occasional if kind in sensor.record.by_occasional else None
-    return bool(sensor.indicators.lines) and (needed is None or needed in sensor.checks)
+    looked = bool(sensor.indicators.lines) and (needed is None or needed in sensor.checks)
+    return looked and not _may_have_moved(sensor)
+
+
+def _may_have_moved(sensor: Sensor) -> bool:
+    """A speed from the vibration alone may be mistaken. Unexplained velocity may then be the old fault."""
+    unexplained = any(each.feature in (PEAKS, VELOCITY) for each in sensor.unexplained)
+    return unexplained and not sensor.speed.estimate.reported
 
 
 def _is_harmless(sensor: Sensor, kind: str, check: Check) -> bool:

@@ -8,7 +8,7 @@ from edge.diagnose.baseline.features import Feature, HealthyRange
 from edge.diagnose.baseline.law import moved
 from edge.records import Maintenance
 from hwsim.fan import DESIGN
-from tests.machines import Machine
+from tests.machines import Machine, ruled_out
 from tests.runs import LEARNT_S, Run
 
 
@@ -47,6 +47,14 @@ def test_a_repair_is_not_believed_at_a_speed_that_hides_the_fault():
     assert not run.go(LEARNT_S + 20).active
     run.fan.set_speed(DESIGN.rpm, 2)
     assert run.go(14).levels().severity == worst == "marked"
+
+
+@pytest.mark.parametrize(
+    ("mm_s", "drive_rpm", "clears"), [(9, None, False), (9, 1480, True), (0.5, None, True)]
+)
+def test_a_large_unknown_line_may_be_the_old_fault_unless_the_speed_is_reported(mm_s, drive_rpm, clears):
+    machine = Machine().hum(67, mm_s)
+    assert ("misalignment" in ruled_out(machine.assess(frame=machine.frame(drive_rpm=drive_rpm)))) == clears
 
 
 def test_grease_is_not_advised_at_any_sensor_of_a_damaged_bearing():

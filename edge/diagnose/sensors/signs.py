@@ -106,7 +106,7 @@ def deafness(sensor: Sensor, others: Sequence[Sensor]) -> Iterator[Claim]:
     """
     speed, moments = sensor.speed, sensor.channel.moments
     even = INTACT * moments.roughness < moments.usual_roughness and not _is_falling(sensor)
-    told = speed.estimate.confidence == Confidence.COUNTED or speed.estimate.commanded_hz
+    told = speed.estimate.reported
     bands = 3 if speed.trusted and speed.estimate.confidence == Confidence.CERTAIN else 2
     if not (even and speed.settled and (told or any(is_intact(each, bands) for each in (sensor, *others)))):
         return

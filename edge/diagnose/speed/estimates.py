@@ -59,6 +59,11 @@ class Estimate:
         return self.confidence >= Confidence.LIKELY
 
     @property
+    def reported(self) -> bool:
+        """Whether a tachometer or the drive gives a speed, and not the vibration alone."""
+        return self.confidence == Confidence.COUNTED or bool(self.commanded_hz)
+
+    @property
     def drift(self) -> float:
         return self.rotation.drift if self.rotation else 0.0
 

@@ -305,8 +305,7 @@ class RunState:
         A frame takes seconds. So where only the vibration tells the speed, a quiet step is a stop at once.
         """
         self._note_command(step.time_s, plant)
-        estimate = self.speed.estimate
-        driven = estimate.confidence == Confidence.COUNTED or estimate.commanded_hz
+        driven = self.speed.estimate.reported
         reason = _QUIET if all_quiet and not driven else self._reason
         findings, absent = step.findings, step.absent
         runs = self.speed.state != "stopped" and (driven or (absent and not all_quiet))
@@ -335,8 +334,12 @@ class RunState:
         return AT_ONCE_S if plant.running else None
 
     def _note_command(self, time_s: float, plant: PlantValues) -> None:
-        """The time to start counts from the run command, and for as long as the speed rises."""
-        rising = self._reason and self.speed.estimate.measured and len(self._steps) > 1 and self._ramp > 0
+        """The time to start counts from the run command, and for as long as the speed rises.
+
+        A ramp smears a rotor's blade pass, so the drive's speed stands in until that is heard.
+        """
+        followed = self.speed.estimate.measured or self.speed.estimate.blade_pass == "lost"
+        rising = self._reason and followed and len(self._steps) > 1 and self._ramp > 0
         if plant.running is False or (rising and time_s - self._commanded_s < START_S):
             self._commanded_s = time_s
         elif self.speed.state == "steady":
