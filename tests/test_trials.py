@@ -68,17 +68,33 @@ def test_belt_slip_does_not_clear_while_the_motors_speed_cannot_be_found(monkeyp
     assert not site.go(50, lambda: "belt" not in site.active)
 
 
-@pytest.mark.parametrize("starts", [True, False])
-def test_a_rotor_on_a_long_ramp_has_time_to_start_but_not_for_ever(starts):
+def starting_rotors(over_s):
+    """Two rotors that have just been told to start, and the first one's drive, which reports its speed."""
     site = Site(910005, draw_fan(910005, "contra_rotating", sensor_counts=[2]), 24, None)
     first, _ = site.machine.drives.values()
     site.go(20)
     site.machine.set_speed(0, 5)
     site.go(20)
-    site.machine.set_speed(first.rotor.rpm, 48)
+    site.machine.set_speed(first.rotor.rpm, over_s)
+    return site, first
+
+
+@pytest.mark.parametrize("starts", [True, False])
+def test_a_rotor_on_a_long_ramp_has_time_to_start_but_not_for_ever(starts):
+    site, first = starting_rotors(48)
     if not starts:
         first.snap_belts(0, 1)  # the drive goes on reporting its ramp, as with a sheared coupling
     assert site.go(100, lambda: "stopped" in site.active) != starts
+
+
+def test_a_drive_that_hunts_does_not_hide_a_rotor_that_never_started():
+    site, first = starting_rotors(20)
+    first.snap_belts(0, 1)
+    site.go(20)
+    for share in (0.96, 1) * 3:
+        first.speed.go(share, 12)
+        site.go(12)
+    assert "stopped" in site.active
 
 
 def test_a_neighbour_at_two_thirds_of_the_speed_is_not_taken_for_broken_bars():

@@ -11,7 +11,7 @@ from edge.diagnose.frames import FanState, Frame, PlantValues
 from edge.diagnose.limits import SMALL_MM_S
 from edge.diagnose.speed.estimates import STEADY_DRIFT, Confidence, Estimate, SpeedEstimator
 from edge.diagnose.speed.noise import INTACT, LOST, Noise, NoiseRatio
-from edge.diagnose.speed.search import SPEED_STEP
+from edge.diagnose.speed.search import SAME_SPEED, SPEED_STEP
 from edge.records import Assessment, Finding, Samples, Stream
 
 LOWEST_SHARE = 0.3
@@ -264,7 +264,7 @@ class RunState:
         self._steps: deque[float] = deque([0.0], maxlen=4)
         self._found: deque[bool] = deque(maxlen=1000)
         self._stream: Stream | None = None
-        self._end_s = self._span_s = self._resting_level = 0.0
+        self._end_s = self._span_s = self._resting_level = self._reached_hz = 0.0
         self._commanded_s = self._stopped_s = self._moved_s = -math.inf
 
     def follow(self, frame: Frame, noise: Noise) -> Speed:
@@ -334,14 +334,18 @@ class RunState:
         return AT_ONCE_S if plant.running else None
 
     def _note_command(self, time_s: float, plant: PlantValues) -> None:
-        """The time to start counts from the run command, and for as long as the speed rises.
+        """The time to start counts from the run command, and again from each new highest speed.
 
+        A drive that hunts rises again and again, but gets no higher.
         A ramp smears a rotor's blade pass, so the drive's speed stands in until that is heard.
         """
-        followed = self.speed.estimate.measured or self.speed.estimate.blade_pass == "lost"
+        estimate = self.speed.estimate
+        hz, followed = estimate.hz or 0, estimate.measured or estimate.blade_pass == "lost"
         rising = self._reason and followed and len(self._steps) > 1 and self._ramp > 0
-        if plant.running is False or (rising and time_s - self._commanded_s < START_S):
-            self._commanded_s = time_s
+        if plant.running is False:
+            self._commanded_s, self._reached_hz = time_s, 0.0
+        elif rising and hz > SAME_SPEED[1] * self._reached_hz and time_s - self._commanded_s < START_S:
+            self._commanded_s, self._reached_hz = time_s, hz
         elif self.speed.state == "steady":
             self._commanded_s = -math.inf
 
