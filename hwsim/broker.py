@@ -33,7 +33,21 @@ def embedded_broker(port: int = 0) -> Iterator[int]:
     try:
         yield port
     finally:
-        asyncio.run_coroutine_threadsafe(broker.shutdown(), loop).result()
+        asyncio.run_coroutine_threadsafe(_shut_down(broker), loop).result()
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()
+
+
+async def _shut_down(broker: Broker) -> None:
+    """Cancels what the shutdown still waits for.
+
+    On Python 3.11, a client's reader misses its cancellation if a packet arrives at the same moment.
+    """
+    shutdown = asyncio.create_task(broker.shutdown())
+    await asyncio.wait([shutdown], timeout=1)
+    while not shutdown.done():
+        for task in asyncio.all_tasks() - {shutdown, asyncio.current_task()}:
+            task.cancel()
+        await asyncio.wait([shutdown], timeout=1)
+    await shutdown
