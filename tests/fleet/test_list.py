@@ -53,6 +53,7 @@ def test_fans_of_both_dialects_are_listed_worst_first(mosquitto, start, fanwatch
     ]
     assert listed[0]["page"] == "http://127.0.0.1:8080/"
     assert [row["unacknowledged"] for row in listed] == [["outer_race"], [], ["ball"], ["cage"], []]
+    barrier(scada)
     assert sorted(message.topic[-1] for message in on(scada, "/NCMD/")) == ["b", "d"]
 
 

@@ -139,8 +139,8 @@ def test_each_connect_is_clean_and_has_a_will_with_the_next_bdseq_through_the_wr
 ):
     with Cable(mosquitto.port) as cable:
         fan = node(cable.url).connected()
+        assert wait_for(lambda: tahu.seen(scada, "/NBIRTH/", "bdSeq"))[0]["longValue"] == 0
         fan.close()
-        assert tahu.seen(scada, "/NBIRTH/", "bdSeq")[0]["longValue"] == 0
     port, numbers = mosquitto.port, []
     mosquitto.kill()
     fan = node()
