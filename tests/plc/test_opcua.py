@@ -3,7 +3,6 @@ import json
 import random
 import struct
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 
 import pytest
@@ -207,9 +206,8 @@ def test_with_certificates_only_a_trusted_client_gets_in_and_only_to_read(tmp_pa
         assert client.write("inputs/running", "Boolean", False) == "BadNotWritable"
         assert "writing is off" in client.value("commands/refusal")
         for token in (None, *range(1000, 1008)):
-            # After a browser test, Playwright's event loop is still running in this thread.
-            with ThreadPoolExecutor(1) as thread, pytest.raises(ua.UaStatusCodeError):
-                thread.submit(asyncio.run, read_without_security(plant.port, token)).result()
+            with pytest.raises(ua.UaStatusCodeError):
+                asyncio.run(read_without_security(plant.port, token))
         client.connect(plant.port, **issued)
         assert client.value("summary/live") is True
         for stranger, status in (

@@ -42,7 +42,7 @@ def launched(name):
         yield it
 
 
-@pytest.fixture(scope="session", params=PROGRAMS)
+@pytest.fixture(scope="package", params=PROGRAMS)
 def browser(request):
     with launched(request.param) as it:
         yield it
@@ -67,7 +67,7 @@ def tab(browser):
         yield new_tab(context)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def open_desk(browser, rig):
     with closing(browser.new_context(timezone_id="Australia/Perth", viewport=DESKTOP)) as context:
         tab = new_tab(context)
@@ -126,7 +126,7 @@ class Rig:
             return response
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def rig(tmp_path_factory):
     rig = Rig(tmp_path_factory.mktemp("state"))
     worker = Thread(target=rig.monitor.run, args=(rig.stop,))
