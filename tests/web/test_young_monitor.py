@@ -79,9 +79,9 @@ def test_the_report_has_the_time_watched_and_a_new_log_entry_at_the_replays_time
     young.desk.go(view="report")
     assert np.ptp(young.desk.plot("Velocity").span()) < 3 * SECONDS
     assert young.desk.column("Alarm")[:2] == ["Stopped", "Velocity shutdown"]
-    # The time is good to one trend value, so it falls on either side of a minute. Its share has one unit.
-    watched = re.search(r"Period\s+1\.1 min\s+Time watched\s+[\d.]+ (?:s|min), (\d+)%", young.desk.text())
-    assert 75 <= int(watched[1]) <= 100
+    # The time is good to one trend value, so it falls on either side of a minute.
+    count, unit = re.search(r"Time watched\s+([\d.]+) (s|min),", young.desk.text()).groups()
+    assert 0.75 * SECONDS <= float(count) * {"s": 1, "min": 60}[unit] <= SECONDS
     assert fanwatch("log", "greasing", "--state", young.folder).code == 0
     young.desk.wait_for("Greased")
     assert read_log(young.folder)[-1].utc_s == young.ended_s
